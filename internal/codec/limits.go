@@ -1,0 +1,40 @@
+package codec
+
+import (
+	"errors"
+	"fmt"
+)
+
+const (
+	// DefaultMaxSize is the most bytes an encoded value may take when Values.MaxSize is unset.
+	DefaultMaxSize = 16 << 20
+	// MaxDepth is the most levels of structs, maps, slices and arrays that a value may have.
+	MaxDepth = 100
+	// MaxName is the most bytes in an ID, key, type or other name.
+	MaxName = 1024
+)
+
+// ErrLimit is wrapped by every refusal for size, nesting or name length.
+var ErrLimit = errors.New("limit exceeded")
+
+// CheckName refuses a name that is empty or over MaxName bytes; what says which name it is, such as "key".
+func CheckName(what, name string) error {
+	switch {
+	case name == "":
+		return fmt.Errorf("gridrun: %s is empty: give it 1 to %d bytes", what, MaxName)
+	case len(name) > MaxName:
+		return fmt.Errorf("gridrun: %w: %s %.32q... is %d bytes and the limit is %d: use a shorter one",
+			ErrLimit, what, name, len(name), MaxName)
+	}
+	return nil
+}
+
+func tooLarge(size, limit int) error {
+	return fmt.Errorf("%w: the value takes %d bytes or more and the limit is %d: "+
+		"pass a reference to the data, or raise grid.WithMaxValueSize", ErrLimit, size, limit)
+}
+
+func tooDeep() error {
+	return fmt.Errorf("%w: nesting reaches %d levels and the limit is %d: flatten the value, or break its cycle",
+		ErrLimit, MaxDepth+1, MaxDepth)
+}
