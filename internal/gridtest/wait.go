@@ -1,0 +1,40 @@
+// Package gridtest is gridrun's test kit: real Redis servers and clusters, a proxy that
+// injects network faults, worker processes that can be killed or frozen, and a way to run
+// one test on both the embedded grid and real Redis.
+//
+// Whatever it starts ends with the test that started it.
+package gridtest
+
+import (
+	"testing"
+	"time"
+)
+
+// patience bounds every wait. Only a failing test spends it, so it is generous.
+const patience = 30 * time.Second
+
+// Receive returns the next value from ch, or the zero value once ch is closed.
+// It fails the test after 30 seconds.
+func Receive[T any](t testing.TB, ch <-chan T) T {
+	t.Helper()
+	var v T
+	select {
+	case v = <-ch:
+	case <-time.After(patience):
+		t.Fatalf("waited %v in vain for a value from a %T", patience, ch)
+	}
+	return v
+}
+
+// Eventually polls until holds returns true, and fails the test after 30 seconds.
+// It is for state that has no event to wait on.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	deadline := time.Now().Add(patience)
+	for pause := time.Millisecond; !holds(); pause = min(2*pause, 50*time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited %v in vain for: %s", patience, what)
+		}
+		time.Sleep(pause)
+	}
+}
