@@ -1,0 +1,86 @@
+package embedded
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/alicebob/miniredis/v2"
+)
+
+// clockStep is the least time between two advances of the keys' lifetimes.
+const clockStep = 5 * time.Millisecond
+
+// server is a miniredis without a listener.
+type server struct {
+	redis *miniredis.Miniredis
+
+	mu      sync.Mutex
+	stopped bool
+	pumps   sync.WaitGroup
+
+	clock    sync.Mutex
+	advanced time.Time     // when lifetimes were last brought up to date
+	step     time.Duration // how long until that is worth doing again
+}
+
+func startServer() (*server, error) {
+	s := &server{redis: miniredis.NewMiniRedis(), advanced: time.Now()}
+	first, err := s.redis.Dial() // the only way to start it without a port
+	if err != nil {
+		return nil, fmt.Errorf("gridrun: starting the embedded Redis: %w", err)
+	}
+	return s, first.Close()
+}
+
+func (s *server) dial(context.Context, string, string) (net.Conn, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.stopped {
+		return nil, net.ErrClosed
+	}
+	near, far := net.Pipe()
+	client, peer := newBufferedConn(near), newBufferedConn(far)
+	s.pumps.Go(client.pump)
+	s.pumps.Go(peer.pump)
+	s.redis.Server().ServeConn(peer)
+	return clientConn{Conn: client, server: s}, nil
+}
+
+func (s *server) stop() {
+	s.mu.Lock()
+	s.stopped = true
+	s.mu.Unlock()
+	// Closing the miniredis first would clear a field that the scripts still running read.
+	s.redis.Server().Close()
+	s.redis.Close()
+	s.pumps.Wait()
+}
+
+// expireKeys counts down the keys' lifetimes. Each time miniredis sorts all keys, and its own
+// ClockTTL does so for every command in a script; this keeps that to a twentieth of the time.
+func (s *server) expireKeys() {
+	s.clock.Lock()
+	defer s.clock.Unlock()
+	if time.Since(s.advanced) < s.step {
+		return
+	}
+	s.redis.Lock() // wait out a running script, so that it does not count as our cost
+	now := time.Now()
+	s.redis.Unlock()
+	s.redis.FastForward(now.Sub(s.advanced))
+	s.advanced, s.step = now, max(clockStep, 20*time.Since(now))
+}
+
+// clientConn expires keys before a request can see them.
+type clientConn struct {
+	net.Conn
+	server *server
+}
+
+func (c clientConn) Write(p []byte) (int, error) {
+	c.server.expireKeys()
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,55 @@
+package conn
+
+import (
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+)
+
+const (
+	defaultPartitions = 16
+	// MaxPartitions is the most partitions that a namespace can have.
+	MaxPartitions = 1024
+)
+
+// Config holds what the options of package grid set.
+type Config struct {
+	Namespace string
+	// Partitions is the count to insist on. Zero takes the stored count, or 16 for a new namespace.
+	Partitions int
+	Logger     *slog.Logger
+	Values     codec.Values
+	// PollInterval paces the polls that cover lost messages.
+	PollInterval time.Duration
+	// ReplayWindow is how long Redis keeps a Writer's last receipt.
+	ReplayWindow time.Duration
+	// RetryLimit is how long after its first try a call may be sent again. It is cut to a
+	// quarter of ReplayWindow, so that no resend outlives the receipt that makes it safe.
+	RetryLimit time.Duration
+	// NoPubSub makes subscriptions deliver nothing, so that tests can rely on polls alone.
+	NoPubSub bool
+}
+
+// NewConfig applies opts to the defaults.
+func NewConfig[Option ~func(*Config) error](opts []Option) (Config, error) {
+	cfg := Config{
+		Namespace:    "default",
+		Logger:       slog.Default(),
+		Values:       codec.Values{Codec: codec.MessagePack, MaxSize: codec.DefaultMaxSize},
+		PollInterval: 2 * time.Second,
+		ReplayWindow: 5 * time.Minute,
+		RetryLimit:   10 * time.Second,
+	}
+	for _, opt := range opts {
+		if opt == nil {
+			return Config{}, errors.New("gridrun: a grid option is nil: leave it out")
+		}
+		if err := opt(&cfg); err != nil {
+			return Config{}, err
+		}
+	}
+	cfg.RetryLimit = min(cfg.RetryLimit, cfg.ReplayWindow/4)
+	return cfg, nil
+}

@@ -1,0 +1,35 @@
+package conn
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"time"
+)
+
+// Outage logs a run of failures once at its start and once at its end. It is safe for concurrent use.
+type Outage struct {
+	logger *slog.Logger
+	what   string
+	since  atomic.Pointer[time.Time] // nil while all is well
+}
+
+// NewOutage returns an Outage for an activity, named as in "claiming tasks".
+func (c *Conn) NewOutage(what string) *Outage {
+	return &Outage{logger: c.cfg.Logger.With("namespace", c.cfg.Namespace), what: what}
+}
+
+// Observe takes the result of one try. Errors that come of shutting down count as neither failure nor success.
+func (o *Outage) Observe(err error) {
+	since := o.since.Load()
+	switch {
+	case err == nil:
+		if since != nil && o.since.CompareAndSwap(since, nil) {
+			o.logger.Info("gridrun: "+o.what+" works again", "after", time.Since(*since).Round(time.Millisecond))
+		}
+	case errors.Is(err, ErrClosed), errors.Is(err, context.Canceled):
+	case since == nil && o.since.CompareAndSwap(nil, new(time.Now())):
+		o.logger.Warn("gridrun: "+o.what+" failed; retrying", "error", err)
+	}
+}

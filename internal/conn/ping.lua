@@ -1,0 +1,3 @@
+-- Fails unless the partition takes writes. Changes nothing.
+allow_when_full()
+return 1

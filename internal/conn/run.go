@@ -1,0 +1,129 @@
+package conn
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Run runs a script that only reads, or that is safe to run twice. The script finds args from
+// ARGV[2] on. A nil reply gives (nil, nil).
+//
+// Run retries through outages, failovers and slot moves until ctx ends, the grid closes or the retry
+// limit passes. Cancelling ctx does not interrupt a try in flight; its deadline does.
+func (c *Conn) Run(ctx context.Context, partition int, s *Script, args ...any) (any, error) {
+	return c.retry(ctx, s, c.command(partition, s, c.header, args), c.cfg.RetryLimit)
+}
+
+// Writer runs scripts that must take effect at most once per call, however often they are resent.
+// Such a script ends in "return once(function() ... end)". A Writer makes one call at a time.
+type Writer struct {
+	conn       *Conn
+	head, tail string // ARGV[1] before and after the sequence number
+	seq        uint64
+}
+
+// NewWriter returns a Writer. Each keeps one receipt per partition in Redis for the replay window,
+// so keep it for many calls.
+func (c *Conn) NewWriter() *Writer {
+	const idLength = 13 // 65 random bits
+	return &Writer{
+		conn: c,
+		head: fmt.Sprintf("%s %s ", c.header, rand.Text()[:idLength]),
+		tail: fmt.Sprintf(" %d", max(c.cfg.ReplayWindow.Milliseconds(), 1)),
+	}
+}
+
+// Run is like Conn.Run, and returns the reply of the one try that took effect. A call that failed
+// with an uncertain error can still take effect, but not after a later call on its partition has.
+func (w *Writer) Run(ctx context.Context, partition int, s *Script, args ...any) (string, error) {
+	c := w.conn
+	w.seq++
+	header := w.head + strconv.FormatUint(w.seq, 10) + w.tail
+	reply, err := c.retry(ctx, s, c.command(partition, s, header, args), c.cfg.RetryLimit)
+	if err != nil {
+		return "", err
+	}
+	text, ok := reply.(string)
+	if !ok {
+		return "", &callError{uncertain: true, error: fmt.Errorf("gridrun: script %s returned %T, not a string", s.name, reply)}
+	}
+	return text, nil
+}
+
+func (c *Conn) command(partition int, s *Script, header any, args []any) []any {
+	keys := &c.partitions[partition].keys
+	command := make([]any, 0, 6+len(args))
+	command = append(command, "evalsha", s.sha, "2", keys[0], keys[1], header)
+	return append(command, args...)
+}
+
+// retry sends an EVALSHA command until it gets a final answer. No try starts later than limit after the first.
+func (c *Conn) retry(ctx context.Context, s *Script, command []any, limit time.Duration) (any, error) {
+	if c.ctx.Err() != nil || ctx.Err() != nil {
+		return nil, c.explain(ctx, ctx.Err(), false)
+	}
+	start := time.Now()
+	uncertain := false
+	for try := 0; ; try++ {
+		reply, err := c.send(ctx, s, command)
+		if err == nil {
+			return reply, nil
+		}
+		transient, mayHaveRun := classify(err)
+		uncertain = uncertain || mayHaveRun
+		if !transient {
+			if mayHaveRun {
+				err = fmt.Errorf("script %s: %w", s.name, err)
+			}
+			return nil, c.explain(ctx, err, uncertain)
+		}
+		c.reloadSlots()
+		// The limit is checked after the pause, in which the process may have been frozen.
+		if !c.pause(ctx, min(Backoff(try), limit-time.Since(start))) || time.Since(start) >= limit {
+			return nil, c.explain(ctx, err, uncertain)
+		}
+	}
+}
+
+// send makes one try. If the server lacks the script it sends the source, which loads it too.
+func (c *Conn) send(ctx context.Context, s *Script, command []any) (any, error) {
+	cmd := redis.NewCmd(ctx, command...)
+	err := c.client.Process(ctx, sentOnce{cmd})
+	if err != nil && replyCode(err) == "NOSCRIPT" {
+		cmd = redis.NewCmd(ctx, append([]any{"eval", s.source}, command[2:]...)...)
+		err = c.client.Process(ctx, sentOnce{cmd})
+	}
+	if errors.Is(err, redis.Nil) {
+		return nil, nil //nolint:nilnil // nil is the script's reply
+	}
+	return cmd.Val(), err
+}
+
+// sentOnce stops go-redis from resending a command. Otherwise a refusal could hide an earlier try that ran.
+type sentOnce struct{ redis.Cmder }
+
+func (sentOnce) NoRetry() bool { return true }
+
+// pause waits for d, and reports false if ctx ended or the grid closed.
+func (c *Conn) pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	case <-c.ctx.Done():
+	}
+	return ctx.Err() == nil && c.ctx.Err() == nil
+}
+
+// Backoff returns the pause after a failed try, counted from 0: a random time between
+// half and all of a ceiling that starts at 10 ms and doubles up to 1 s.
+func Backoff(try int) time.Duration {
+	ceiling := min(10*time.Millisecond<<min(max(try, 0), 7), time.Second)
+	return ceiling - mathrand.N(ceiling/2) //nolint:gosec // jitter
+}
