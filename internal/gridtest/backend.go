@@ -1,0 +1,131 @@
+package gridtest
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/grid/embedded"
+	"github.com/gridrun-go/gridrun/internal/conn"
+)
+
+// Backend is what a test runs on: the embedded grid, or a real Redis of its own.
+type Backend struct {
+	t      *testing.T
+	server *Server // nil for the embedded grid
+}
+
+// Each runs test in the parallel subtests "embedded" and "redis".
+func Each(t *testing.T, test func(t *testing.T, b *Backend)) {
+	t.Helper()
+	t.Run("embedded", func(t *testing.T) {
+		t.Parallel()
+		test(t, &Backend{t: t})
+	})
+	t.Run("redis", func(t *testing.T) {
+		t.Parallel()
+		test(t, &Backend{t: t, server: StartRedis(t)})
+	})
+}
+
+// Real reports whether the backend is a real Redis.
+func (b *Backend) Real() bool { return b.server != nil }
+
+// URL returns the address of the real Redis. On the embedded grid it fails the test.
+func (b *Backend) URL() string {
+	b.t.Helper()
+	if !b.Real() {
+		b.t.Fatal("the embedded grid has no URL: check Real first")
+	}
+	return b.server.URL()
+}
+
+// Open opens a grid that logs to the test and is closed when the test ends. Every embedded
+// grid is a world of its own, so workers and sessions that should meet must share one.
+func (b *Backend) Open(opts ...grid.Option) *grid.Grid {
+	b.t.Helper()
+	if b.Real() {
+		return Open(b.t, b.URL(), opts...)
+	}
+	g, err := embedded.Open(b.t.Context(), withTestLog(b.t, opts)...)
+	return closeAtCleanup(b.t, g, err)
+}
+
+// Open is [Backend.Open] for any URL, such as that of a [Cluster] or a [Proxy].
+func Open(t testing.TB, url string, opts ...grid.Option) *grid.Grid {
+	t.Helper()
+	g, err := grid.Open(t.Context(), url, withTestLog(t, opts)...)
+	return closeAtCleanup(t, g, err)
+}
+
+func withTestLog(t testing.TB, opts []grid.Option) []grid.Option {
+	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	return append([]grid.Option{grid.WithLogger(logger)}, opts...)
+}
+
+func closeAtCleanup(t testing.TB, g *grid.Grid, err error) *grid.Grid {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := g.Close(); err != nil {
+			t.Errorf("closing the grid: %v", err)
+		}
+	})
+	return g
+}
+
+// NoPoll turns the poll of stored state off, so that only pub/sub wakes workers and waiters.
+func NoPoll() grid.Option {
+	return func(c *conn.Config) error {
+		c.PollInterval = time.Hour
+		return nil
+	}
+}
+
+// NoPubSub turns pub/sub off, so that only the poll wakes workers and waiters.
+func NoPubSub() grid.Option {
+	return func(c *conn.Config) error {
+		c.NoPubSub = true
+		return nil
+	}
+}
+
+// Keys returns the keys of g's namespace, from every shard, sorted.
+func Keys(t testing.TB, g *grid.Grid) []string {
+	t.Helper()
+	c := (*conn.Conn)(g)
+	namespace, _, _ := strings.Cut(c.Prefix(0), "{") // all that comes before the hash tag
+	var (
+		mu   sync.Mutex
+		keys []string
+	)
+	collect := func(ctx context.Context, shard redis.Cmdable) error {
+		found, err := shard.Keys(ctx, "*").Result()
+		mu.Lock()
+		defer mu.Unlock()
+		keys = append(keys, found...)
+		return err
+	}
+	var err error
+	if cluster, ok := c.Client().(*redis.ClusterClient); ok {
+		err = cluster.ForEachMaster(t.Context(), func(ctx context.Context, shard *redis.Client) error {
+			return collect(ctx, shard)
+		})
+	} else {
+		err = collect(t.Context(), c.Client())
+	}
+	if err != nil {
+		t.Fatalf("listing keys: %v", err)
+	}
+	slices.Sort(keys)
+	return slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, namespace) })
+}
