@@ -1,0 +1,160 @@
+version: "2"
+
+run:
+  tests: true
+  relative-path-mode: cfg
+
+linters:
+  default: none
+  enable:
+    - copyloopvar
+    - depguard
+    - errcheck
+    - errorlint
+    - gocritic
+    - govet
+    - ineffassign
+    - intrange
+    - misspell
+    - modernize
+    - nolintlint
+    - revive
+    - staticcheck
+    - unparam
+    - unused
+    - usetesting
+
+  settings:
+    depguard:
+      # Rules match on absolute paths, so each is anchored at the repository root. They leave out test files,
+      # which may import any layer to build their fixtures.
+      rules:
+        core:
+          list-mode: strict
+          files:
+            - $all
+            - "!$test"
+            # Not core: a production binary links these only by choice.
+            - "!${base-path}/bench/**"
+            - "!${base-path}/cmd/**"
+            - "!${base-path}/examples/**"
+            - "!${base-path}/grid/embedded/**"
+            - "!${base-path}/internal/gridtest/**"
+            - "!${base-path}/telemetry/**"
+          allow:
+            - $gostd
+            - github.com/google/uuid
+            - github.com/gridrun-go/gridrun
+            - github.com/redis/go-redis/v9
+            - github.com/robfig/cron/v3
+            - github.com/vmihailenco/msgpack/v5
+            - golang.org/x/sync
+          deny:
+            - pkg: github.com/gridrun-go/gridrun/grid/embedded
+              desc: it would link miniredis into every production binary
+            - pkg: github.com/gridrun-go/gridrun/internal/gridtest
+              desc: it would link miniredis and testing into every production binary
+            - pkg: github.com/gridrun-go/gridrun/telemetry
+              desc: it would link OpenTelemetry into every production binary
+        no-redis:
+          list-mode: lax
+          files:
+            - "${base-path}/checkpoint/**"
+            - "${base-path}/dispatcher/**"
+            - "${base-path}/internal/batch/**"
+            - "${base-path}/internal/codec/**"
+            - "${base-path}/internal/lease/**"
+            - "${base-path}/internal/work/**"
+            - "${base-path}/submission/**"
+            - "${base-path}/task/**"
+            - "!$test"
+          deny:
+            - pkg: github.com/redis/go-redis
+              desc: &no-redis this package must work without Redis
+            - pkg: github.com/gridrun-go/gridrun/grid
+              desc: *no-redis
+            - pkg: github.com/gridrun-go/gridrun/internal/conn
+              desc: *no-redis
+            - pkg: github.com/gridrun-go/gridrun/internal/store
+              desc: *no-redis
+        internal:
+          list-mode: lax
+          files:
+            - "${base-path}/internal/**"
+            - "!$test"
+            # Fixtures and shared test suites drive the public packages.
+            - "!${base-path}/internal/*test/**"
+            - "!${base-path}/internal/*suite/**"
+          deny:
+            - pkg: github.com/gridrun-go/gridrun/admin
+              desc: &upward internal packages lie below the public ones that share them
+            - pkg: github.com/gridrun-go/gridrun/dispatcher
+              desc: *upward
+            - pkg: github.com/gridrun-go/gridrun/executor
+              desc: *upward
+            - pkg: github.com/gridrun-go/gridrun/session
+              desc: *upward
+        session:
+          list-mode: lax
+          files: ["${base-path}/session/**", "!$test"]
+          deny:
+            - pkg: github.com/gridrun-go/gridrun/executor
+              desc: a submitter does not link the worker
+        executor:
+          list-mode: lax
+          files: ["${base-path}/executor/**", "!$test"]
+          deny:
+            - pkg: github.com/gridrun-go/gridrun/session
+              desc: a worker does not link the submitter
+
+    errcheck:
+      exclude-functions:
+        # A failed write to a terminal or an HTTP client has nowhere left to be reported.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+
+    govet:
+      enable-all: true
+      disable:
+        - fieldalignment # fields are ordered for the reader
+        - shadow # redeclaring err and ctx is idiomatic
+
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    revive:
+      enable-default-rules: true
+      rules:
+        - name: exported
+          # QueueBasedExecutor and its like are the pattern's own names, even where they repeat the package's.
+          arguments: [disable-stuttering-check]
+        - name: context-as-argument
+          # Test helpers take the test first.
+          arguments:
+            - allow-types-before: "*testing.T,*testing.B,testing.TB,*rapid.T"
+        - name: unused-parameter
+          # Handlers name the parameters they ignore, which shows the signature. unparam finds the real cases.
+          disabled: true
+
+  exclusions:
+    generated: strict
+    rules:
+      # Tests and examples close things on their way out, where the error changes nothing.
+      - path: (_test\.go$|^examples/)
+        linters: [errcheck]
+        text: "\\.Close` is not checked"
+      # An example ends with log.Fatal, as a user's main would.
+      - path: (example\w*_test\.go$|^examples/)
+        linters: [gocritic]
+        text: exitAfterDefer
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
