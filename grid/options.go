@@ -18,7 +18,7 @@ type Option func(*conn.Config) error
 func WithNamespace(name string) Option {
 	return func(cfg *conn.Config) error {
 		if err := codec.CheckName("namespace", name); err != nil {
-			return fmt.Errorf("gridrun: %w", err)
+			return err
 		}
 		cfg.Namespace = name
 		return nil

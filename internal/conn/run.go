@@ -101,7 +101,7 @@ func (c *Conn) send(ctx context.Context, s *Script, command []any) (any, error) 
 		err = c.client.Process(ctx, sentOnce{cmd})
 	}
 	if errors.Is(err, redis.Nil) {
-		return nil, nil //nolint:nilnil // nil is the script's reply
+		return nil, nil
 	}
 	return cmd.Val(), err
 }
@@ -125,5 +125,5 @@ func (c *Conn) pause(ctx context.Context, d time.Duration) bool {
 // half and all of a ceiling that starts at 10 ms and doubles up to 1 s.
 func Backoff(try int) time.Duration {
 	ceiling := min(10*time.Millisecond<<min(max(try, 0), 7), time.Second)
-	return ceiling - mathrand.N(ceiling/2) //nolint:gosec // jitter
+	return ceiling - mathrand.N(ceiling/2)
 }

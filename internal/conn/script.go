@@ -1,7 +1,7 @@
 package conn
 
 import (
-	"crypto/sha1" //nolint:gosec // Redis names scripts by their SHA-1
+	"crypto/sha1"
 	"embed"
 	"encoding/hex"
 	"fmt"
@@ -49,6 +49,6 @@ func MustLoad(files fs.FS, file string) *Script {
 	}
 	expand(file)
 
-	sum := sha1.Sum([]byte(source.String())) //nolint:gosec // as above
+	sum := sha1.Sum([]byte(source.String()))
 	return &Script{name: path.Base(file), source: source.String(), sha: hex.EncodeToString(sum[:])}
 }

@@ -65,7 +65,7 @@ func (c *Conn) primary(ctx context.Context, key string) (*redis.Client, error) {
 	if c.cluster != nil {
 		return c.cluster.MasterForKey(ctx, key)
 	}
-	return c.client.(*redis.Client), nil //nolint:forcetypeassert // a Target makes no third kind
+	return c.client.(*redis.Client), nil
 }
 
 // reloadSlots makes a cluster client look up, in the background, which node owns which slot.
