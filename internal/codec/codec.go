@@ -49,7 +49,7 @@ func (vs Values) Encode(v any) (_ []byte, err error) {
 	mark := byte(markCustom)
 	switch vs.Codec.(type) {
 	case nil, messagePackCodec:
-		return pack([]byte{markMessagePack}, v, limit)
+		return encode(messagePackPlans, string(markMessagePack), v, limit)
 	case jsonCodec:
 		mark = markJSON
 		body, err = marshalJSON(v, limit)

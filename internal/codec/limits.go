@@ -38,3 +38,18 @@ func tooDeep() error {
 	return fmt.Errorf("%w: nesting reaches %d levels and the limit is %d: flatten the value, or break its cycle",
 		ErrLimit, MaxDepth+1, MaxDepth)
 }
+
+// budget bounds the memory of one decoded value. Checking lengths against the input is not enough,
+// since one byte can stand for an element of any size.
+type budget struct{ spent, limit uint64 }
+
+func budgetFor(data []byte) budget { return budget{limit: 256<<20 + 32*uint64(len(data))} }
+
+func (b *budget) spend(count int, size uintptr) error {
+	b.spent += uint64(count) * min(uint64(size), 1<<32) // cannot overflow: a count has 32 bits
+	if b.spent > b.limit {
+		return fmt.Errorf("%w: the decoded value takes %d bytes of memory or more and the limit is %d: split it",
+			ErrLimit, b.spent, b.limit)
+	}
+	return nil
+}

@@ -1,0 +1,116 @@
+package codec
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+// field is one field of a struct, perhaps promoted from a struct embedded in it.
+type field struct {
+	name   string // as written
+	goName string // as errors show it
+	index  []int
+	plan   *plan
+
+	tagged, omitEmpty, omitZero bool
+}
+
+// planFields chooses a struct's fields by the rules of encoding/json.
+func (b builder) planFields(p *plan) {
+	all := b.collect(p, []reflect.Type{p.typ}, nil, "")
+	p.byName = make(map[string]*field, len(all))
+	for _, f := range all {
+		if slices.ContainsFunc(all, f.hiddenBy) {
+			p.hidden = append(p.hidden, f)
+			continue
+		}
+		p.fields = append(p.fields, f)
+		p.byName[f.name] = f
+		p.optional = p.optional || f.omitEmpty || f.omitZero || len(f.index) > 1
+	}
+}
+
+// collect lists the fields of the last struct in chain, each of which embeds the next.
+func (b builder) collect(p *plan, chain []reflect.Type, index []int, prefix string) []*field {
+	var all []*field
+	for sf := range chain[len(chain)-1].Fields() {
+		tag := sf.Tag.Get("json")
+		isMarker := sf.Type.Size() == 0 && (sf.Anonymous || !sf.IsExported())
+		if tag == "-" || sf.Name == "_" || isMarker {
+			continue
+		}
+		options := strings.Split(tag, ",")
+		f := &field{
+			name:      cmp.Or(options[0], sf.Name),
+			goName:    prefix + sf.Name,
+			index:     slices.Concat(index, sf.Index),
+			tagged:    options[0] != "",
+			omitEmpty: slices.Contains(options[1:], "omitempty"),
+			omitZero:  slices.Contains(options[1:], "omitzero"),
+		}
+		inner := pointee(sf.Type)
+		embeds := sf.Anonymous && inner.Kind() == reflect.Struct
+		opaque := b.marshaler(inner) != nil && !b.mayInheritMarshaler(inner)
+		switch {
+		case embeds && !sf.IsExported() && inner != sf.Type, // reflection cannot allocate it
+			embeds && !f.tagged && slices.Contains(chain, inner),
+			embeds && !f.tagged && opaque && b.json:
+			p.hidden = append(p.hidden, f)
+		case embeds && !f.tagged && !opaque:
+			all = append(all, b.collect(p, append(chain, inner), f.index, f.goName+".")...)
+		case sf.IsExported(), embeds && !opaque:
+			f.plan = b.plan(sf.Type)
+			all = append(all, f)
+		case p.refusal == nil:
+			p.refusal = fmt.Errorf("%s has the unexported field %s, which would be lost: "+
+				"export it, tag it `json:\"-\"`, or give the type a marshaler and an unmarshaler", p.typ, f.goName)
+		}
+	}
+	return all
+}
+
+// hiddenBy reports whether g takes f's name or ties for it: the shallower field wins, then the tagged one.
+func (f *field) hiddenBy(g *field) bool {
+	if f == g || f.name != g.name {
+		return false
+	}
+	if len(g.index) != len(f.index) {
+		return len(g.index) < len(f.index)
+	}
+	return g.tagged || !f.tagged
+}
+
+// get returns the field's value in s, and whether it is to be written. omitzero does not ask an IsZero method,
+// which may accept a value that differs from the zero value it would come back as.
+func (f *field) get(s reflect.Value) (reflect.Value, bool) {
+	v, err := s.FieldByIndexErr(f.index) // fails behind an embedded nil pointer
+	return v, err == nil && (!f.omitEmpty || !isEmpty(v)) && (!f.omitZero || !v.IsZero())
+}
+
+// reach returns the field's value in s, allocating the embedded pointers on the way to it.
+func (f *field) reach(s reflect.Value, mem *budget) (reflect.Value, error) {
+	for _, i := range f.index {
+		if s.Kind() == reflect.Pointer {
+			if err := allocate(s, mem); err != nil {
+				return s, err
+			}
+			s = s.Elem()
+		}
+		s = s.Field(i)
+	}
+	return s, nil
+}
+
+func isEmpty(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Array, reflect.Map, reflect.Slice, reflect.String:
+		return v.Len() == 0
+	case reflect.Struct:
+		return false
+	default:
+		return v.IsZero()
+	}
+}
