@@ -27,8 +27,8 @@ var (
 
 type (
 	box[T any]     struct{ Field T }
-	marker[R any]  struct{ _ [0]*R }
-	Returns[R any] struct{ marker[R] }
+	marker[R any]  struct{ _ [0]*R }   //nolint:unused // only reflection sees it
+	Returns[R any] struct{ marker[R] } //nolint:unused // only reflection sees the field
 
 	// cents has private state and only JSON methods, like many decimal types.
 	cents struct{ n int }

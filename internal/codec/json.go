@@ -182,7 +182,7 @@ func makeNumbersPlain(p *plan, v reflect.Value, steps int) {
 	}
 	switch p.form {
 	case formInterface:
-		if n, ok := v.Interface().(json.Number); ok {
+		if n, ok := reflect.TypeAssert[json.Number](v); ok {
 			v.Set(reflect.ValueOf(plainNumber(n)))
 		} else if k := v.Elem().Kind(); k == reflect.Slice || k == reflect.Map {
 			makeNumbersPlain(jsonPlans.plan(v.Elem().Type()), v.Elem(), steps)
