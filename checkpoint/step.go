@@ -1,0 +1,49 @@
+// Package checkpoint gives a resumable task durable steps: functions that, once they have
+// succeeded, are not run again when the task retries or resumes.
+package checkpoint
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// Step runs fn and stores its result under name. Once that is stored, every later call with the
+// same name, in this run or another, returns it without running fn. An error is not stored.
+//
+// Steps are found by name alone, so the code around them need not be deterministic, and steps with
+// different names may run concurrently. A worker that dies between fn and the store leaves the step
+// to run again. Storing a step restarts the attempt's timeout; it does not save env.State.
+func Step[S, R any](ctx context.Context, env *task.ResumableEnvironment[S], name string, fn func(context.Context) (R, error)) (R, error) {
+	var none, result R
+	if err := work.CheckLabel("step name", name); err != nil {
+		return none, task.Permanent(err)
+	}
+	run := (*work.Environment)(env.Environment).Run()
+	what := fmt.Sprintf("the result of step %q", name)
+
+	stored, err := run.LoadStep(ctx, name)
+	if err != nil {
+		return none, err
+	}
+	if stored == nil {
+		fresh, err := fn(ctx)
+		if err != nil {
+			return none, err
+		}
+		if stored, err = work.Encode(run, what, &fresh); err != nil {
+			return none, err
+		}
+		// The effect has happened, so it is worth recording even if ctx has just ended.
+		if err := run.SaveStep(context.WithoutCancel(ctx), name, stored); err != nil {
+			return none, err
+		}
+	}
+	// The first run decodes too, so that every run sees the same value.
+	if err := work.Decode(run, what, stored, &result); err != nil {
+		return none, err
+	}
+	return result, nil
+}

@@ -1,0 +1,50 @@
+package dispatcher
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+)
+
+// LoggingOption adjusts the logging dispatcher.
+type LoggingOption func(*loggingDispatcher)
+
+// WithLevel sets the level of the log records; the default is Info.
+func WithLevel(level slog.Level) LoggingOption {
+	return func(d *loggingDispatcher) { d.level = level }
+}
+
+// WithPayloads logs the work itself too. It is left out by default, since it may hold secrets.
+func WithPayloads() LoggingOption {
+	return func(d *loggingDispatcher) { d.payloads = true }
+}
+
+type loggingDispatcher struct {
+	logger   *slog.Logger
+	level    slog.Level
+	payloads bool
+}
+
+// NewLogging returns a dispatcher that logs each offer and passes. A nil logger means slog.Default().
+func NewLogging(logger *slog.Logger, options ...LoggingOption) Dispatcher {
+	d := &loggingDispatcher{logger: cmp.Or(logger, slog.Default())}
+	for _, option := range options {
+		option(d)
+	}
+	return d
+}
+
+func (d *loggingDispatcher) Dispatch(ctx context.Context, offer *Offer) Decision {
+	if !d.logger.Enabled(ctx, d.level) {
+		return Pass()
+	}
+	attrs := []slog.Attr{slog.String("type", offer.Type())}
+	if id := offer.ID(); id != "" {
+		attrs = append(attrs, slog.String("id", string(id)))
+	}
+	if d.payloads {
+		attrs = append(attrs, slog.Any("payload", offer.Work()))
+	}
+	d.logger.LogAttrs(ctx, d.level, "gridrun: work submitted", attrs...)
+	return Pass()
+}

@@ -1,0 +1,35 @@
+package dispatcher
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// TaskOption adjusts the task dispatcher. There are none so far.
+type TaskOption func(*taskDispatcher)
+
+type taskDispatcher struct{}
+
+// NewTask returns the dispatcher that accepts tasks, for executors to run, and passes all other work.
+// It aborts a task whose payload cannot be encoded faithfully or is over the limit.
+func NewTask(options ...TaskOption) Dispatcher {
+	d := &taskDispatcher{}
+	for _, option := range options {
+		option(d)
+	}
+	return d
+}
+
+func (*taskDispatcher) Dispatch(_ context.Context, offer *Offer) Decision {
+	content := offer.content()
+	if _, isTask := content.Work.(work.Task); !isTask {
+		return Pass()
+	}
+	payload, err := content.Values.Encode(content.Work)
+	if err != nil {
+		return Abort(fmt.Errorf("gridrun: cannot encode the payload of task %q: %w", content.Type, err))
+	}
+	return decide(work.Answer{Verdict: work.Accept, Payload: payload})
+}

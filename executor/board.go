@@ -1,0 +1,122 @@
+package executor
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/gridrun-go/gridrun/internal/store"
+)
+
+// board is where a worker believes that there are tasks for it, and decides which to take next:
+// queues by weight, within a queue by priority, and within a priority each type in turn.
+type board struct {
+	weights map[string]int
+
+	mu     sync.Mutex
+	lanes  map[store.Lane]*readyLane
+	turns  uint64
+	served map[string]float64 // by queue: tasks taken, divided by its weight
+	clock  float64            // what the queue that was picked last had been served
+}
+
+type readyLane struct {
+	store.Lane
+	partitions []int  // in the order of their turns
+	turn       uint64 // the lowest goes next
+}
+
+// pick is where to claim.
+type pick struct {
+	lane      store.Lane
+	partition int
+	most      int
+}
+
+func newBoard(weights map[string]int) *board {
+	return &board{weights: weights, lanes: map[store.Lane]*readyLane{}, served: map[string]float64{}}
+}
+
+// add notes that a lane has tasks in a partition.
+func (b *board) add(partition int, lane store.Lane) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ready := b.lanes[lane]
+	if ready == nil {
+		b.turns++
+		ready = &readyLane{Lane: lane, turn: b.turns}
+		b.lanes[lane] = ready
+		// A queue earns no credit by being empty.
+		b.served[lane.Queue] = max(b.served[lane.Queue], b.clock)
+	}
+	if !slices.Contains(ready.partitions, partition) {
+		ready.partitions = append(ready.partitions, partition)
+	}
+}
+
+// dropPartition forgets a partition that does not answer.
+func (b *board) dropPartition(partition int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for lane, ready := range b.lanes {
+		ready.partitions = slices.DeleteFunc(ready.partitions, func(p int) bool { return p == partition })
+		if len(ready.partitions) == 0 {
+			delete(b.lanes, lane)
+		}
+	}
+}
+
+// take removes its pick from the board before the claim is made, so that a hint which arrives
+// during the claim is not lost. The caller adds it again if tasks are left.
+func (b *board) take(free int, suspectAllowed bool) (pick, bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var best *readyLane
+	for _, ready := range b.lanes {
+		if (suspectAllowed || !ready.Suspect) && (best == nil || b.compare(ready, best) < 0) {
+			best = ready
+		}
+	}
+	if best == nil {
+		return pick{}, false
+	}
+	next := pick{lane: best.Lane, partition: best.partitions[0], most: b.share(best.Queue, free)}
+	if best.Suspect {
+		next.most = 1
+	}
+	b.turns++
+	b.clock, best.turn = b.served[best.Queue], b.turns
+	if best.partitions = best.partitions[1:]; len(best.partitions) == 0 {
+		delete(b.lanes, best.Lane)
+	}
+	return next, true
+}
+
+func (b *board) compare(x, y *readyLane) int {
+	if x.Queue != y.Queue {
+		return cmp.Or(cmp.Compare(b.served[x.Queue], b.served[y.Queue]), cmp.Compare(x.Queue, y.Queue))
+	}
+	return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.turn, y.turn))
+}
+
+// share returns a queue's part of the free slots, among the queues that have tasks.
+func (b *board) share(queue string, free int) int {
+	if len(b.weights) == 1 {
+		return free
+	}
+	total, counted := 0, map[string]bool{}
+	for lane := range b.lanes {
+		if !counted[lane.Queue] {
+			counted[lane.Queue] = true
+			total += b.weights[lane.Queue]
+		}
+	}
+	return max(free*b.weights[queue]/total, 1)
+}
+
+// charge counts tasks that were taken from a queue.
+func (b *board) charge(queue string, tasks int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.served[queue] += float64(tasks) / float64(b.weights[queue])
+}

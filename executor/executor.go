@@ -1,0 +1,106 @@
+// Package executor runs tasks. A worker binary makes an executor, gives it handlers, and calls Run.
+package executor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/internal/conn"
+)
+
+// Executor is an executor that takes handlers and runs them.
+type Executor interface {
+	// Run takes and runs tasks until ctx ends. Then it drains: it stops taking tasks, gives handlers
+	// the grace period to finish, ends their contexts, and hands their tasks back with no attempt
+	// used. It returns nil once all that is stored. It outlasts Redis outages, and returns an error
+	// only for a mistake in its options or handlers, or when the grid is closed under it.
+	Run(ctx context.Context) error
+
+	inner() *core
+}
+
+// GridExecutor runs the tasks of the grid that it has handlers for.
+type GridExecutor struct{ core *core }
+
+// NewGrid returns a GridExecutor. Run reports any mistake in the options.
+func NewGrid(g *grid.Grid, options ...Option) *GridExecutor {
+	return &GridExecutor{newCore(g, "", options)}
+}
+
+// Run implements Executor.
+func (e *GridExecutor) Run(ctx context.Context) error { return e.core.run(ctx) }
+
+func (e *GridExecutor) inner() *core { return e.core }
+
+// core is what the executors that run tasks have in common.
+type core struct {
+	conn   *conn.Conn
+	config config
+
+	mu       sync.RWMutex
+	handlers handlers
+	mistakes []error
+	worker   *worker // while it runs
+}
+
+func newCore(g *grid.Grid, queue string, options []Option) *core {
+	c := &core{conn: (*conn.Conn)(g), config: defaultConfig(queue)}
+	if g == nil {
+		c.mistakes = append(c.mistakes, errors.New("gridrun: an executor needs a grid, not nil"))
+	}
+	for _, option := range options {
+		if option == nil {
+			continue
+		}
+		if err := option(&c.config); err != nil {
+			c.mistakes = append(c.mistakes, err)
+		}
+	}
+	return c
+}
+
+func (c *core) run(ctx context.Context) error {
+	w, err := c.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.worker = nil
+	}()
+	return w.run(ctx)
+}
+
+func (c *core) begin(ctx context.Context) (*worker, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch {
+	case len(c.mistakes) > 0:
+		return nil, errors.Join(c.mistakes...)
+	case c.worker != nil:
+		return nil, errors.New("gridrun: the executor is already running")
+	}
+	c.worker = newWorker(ctx, c)
+	return c.worker, nil
+}
+
+// register changes the handlers. A mistake stops a running executor, as it would have kept it from starting.
+func (c *core) register(change func(*handlers) error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	err := change(&c.handlers)
+	if err != nil {
+		c.mistakes = append(c.mistakes, err)
+	}
+	switch {
+	case c.worker == nil:
+	case err != nil:
+		c.worker.fail(fmt.Errorf("%w (added while running)", err))
+	default:
+		c.worker.sweeper.sweepAll()
+	}
+}

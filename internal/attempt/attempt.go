@@ -1,0 +1,179 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// Attempt is one run of a submission. It implements work.Run.
+type Attempt struct {
+	claim  *claim
+	record *store.Record
+	info   work.Info
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	// Settled, if set before the attempt is executed, is called once its end is stored or given up.
+	Settled func()
+
+	mu       sync.Mutex
+	ended    bool
+	overdue  bool // the timeout has passed, and the timer now counts the grace period
+	timer    *time.Timer
+	progress progressThrottle
+	steps    map[string][]byte // saved by this run
+}
+
+// Handler does a submission's work and returns its encoded result.
+type Handler func(ctx context.Context, run work.Run) ([]byte, error)
+
+func newAttempt(c *claim, claimed store.Claimed) *Attempt {
+	a := &Attempt{claim: c, record: claimed.Record, info: work.Info{
+		ID: claimed.ID, Type: claimed.Lane.Type, Key: claimed.Key, Attributes: claimed.Policy.Attributes,
+		Attempt: claimed.Failures + 1, MaxAttempts: cmp.Or(claimed.Policy.MaxAttempts, work.DefaultMaxAttempts),
+		PossibleDuplicate: claimed.PossibleDuplicate(), Payload: claimed.Payload, State: claimed.Checkpoint,
+	}}
+	a.ctx, a.cancel = context.WithCancelCause(c.holder.base)
+	return a
+}
+
+// Execute calls handler and queues the report of how it ended. No panic gets past it.
+func (a *Attempt) Execute(handler Handler) {
+	if err := a.checkHeld(); err != nil {
+		a.end(a.ending(nil, err))
+		return
+	}
+	a.mu.Lock()
+	a.timer = time.AfterFunc(a.timeout(), a.timeUp)
+	a.mu.Unlock()
+
+	var result []byte
+	var err error
+	returned := false
+	defer func() {
+		if !returned {
+			err = &panicError{value: recover(), stack: string(debug.Stack())}
+		}
+		a.end(a.ending(result, err))
+	}()
+	result, err = handler(a.ctx, a)
+	returned = true
+}
+
+type panicError struct {
+	value any
+	stack string
+}
+
+func (e *panicError) Error() string {
+	if e.value == nil {
+		return "the handler called runtime.Goexit"
+	}
+	return fmt.Sprint("panic: ", e.value)
+}
+
+// checkHeld returns why this run can store nothing more, if that is so. A timeout or a shutdown
+// leaves the lease standing, so a handler can still checkpoint on its way out.
+func (a *Attempt) checkHeld() error {
+	if !a.claim.lease.Held() {
+		a.cancel(task.ErrLeaseLost)
+		return task.ErrLeaseLost
+	}
+	if cause := context.Cause(a.ctx); !errors.Is(cause, task.ErrTimeout) && !errors.Is(cause, task.ErrShutdown) {
+		return cause
+	}
+	return nil
+}
+
+func (a *Attempt) timeout() time.Duration {
+	return cmp.Or(a.record.Policy.Timeout.Duration(), work.DefaultTimeout)
+}
+
+func (a *Attempt) restartTimeout() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.ended && !a.overdue {
+		a.timer.Reset(a.timeout())
+	}
+}
+
+func (a *Attempt) timeUp() {
+	a.mu.Lock()
+	wasOverdue := a.overdue
+	if !wasOverdue && !a.ended {
+		a.overdue = true
+		a.timer.Reset(a.claim.holder.Grace)
+	}
+	a.mu.Unlock()
+	a.cancel(task.ErrTimeout)
+	if wasOverdue {
+		a.abandon()
+	}
+}
+
+// abandon ends the run although its handler has not returned. Whatever that does later is dropped.
+func (a *Attempt) abandon() {
+	if a.end(a.ending(nil, errors.New("the handler ignored its context"))) {
+		a.claim.holder.store.Conn().Logger().Warn("gridrun: a handler ignored its context and lost its task",
+			"id", a.info.ID, "type", a.info.Type, "cause", context.Cause(a.ctx))
+	}
+}
+
+// end queues the run's last report, and says whether this call was the one to end it.
+func (a *Attempt) end(report *store.Report) bool {
+	a.mu.Lock()
+	if a.ended {
+		a.mu.Unlock()
+		return false
+	}
+	a.ended = true
+	if a.timer != nil {
+		a.timer.Stop()
+	}
+	a.stopProgress()
+	a.mu.Unlock()
+
+	a.cancel(task.ErrLeaseLost)
+	a.deliver(report, 0)
+	return true
+}
+
+// deliver sends the last report until Redis has it or the lease is over, since it cannot be made again.
+func (a *Attempt) deliver(report *store.Report, try int) {
+	if !a.claim.lease.Held() {
+		a.settle()
+		return
+	}
+	report.Answer = func(_ bool, err error) {
+		h := a.claim.holder
+		if err == nil || h.store.Context().Err() != nil {
+			a.settle()
+			return
+		}
+		h.outage.Observe(err)
+		time.AfterFunc(conn.Backoff(try), func() { a.deliver(report, try+1) })
+	}
+	a.send(report)
+}
+
+func (a *Attempt) send(report *store.Report) {
+	report.ID, report.Token = a.info.ID, a.claim.token
+	a.claim.holder.store.Report(a.claim.partition, report)
+}
+
+func (a *Attempt) settle() {
+	a.claim.settle(a)
+	if a.Settled != nil {
+		a.Settled()
+	}
+}

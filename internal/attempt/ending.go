@@ -1,0 +1,76 @@
+package attempt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// ending turns what a handler returned into the report that ends its run.
+func (a *Attempt) ending(result []byte, err error) (report *store.Report) {
+	if err == nil {
+		return &store.Report{Verb: store.Done, Data: result}
+	}
+	defer func() {
+		// The error's own methods are user code too: a nil pointer in an error panics in them.
+		if value := recover(); value != nil {
+			report = a.failure(submission.ReasonPanic, fmt.Sprintf("the handler's error, a %T, panics: %v", err, value), "")
+		}
+	}()
+
+	cause := context.Cause(a.ctx)
+	if yield, ok := errors.AsType[*work.YieldError](err); ok && yield.State != nil {
+		return &store.Report{Verb: store.Yield, Data: yield.State, Delay: yield.Delay}
+	}
+	if panicked, ok := errors.AsType[*panicError](err); ok {
+		a.claim.holder.store.Conn().Logger().Error("gridrun: a handler panicked",
+			"id", a.info.ID, "type", a.info.Type, "error", err, "stack", panicked.stack)
+		return a.failure(submission.ReasonPanic, err.Error(), panicked.stack)
+	}
+	if errors.Is(cause, task.ErrTimeout) {
+		return a.failure(submission.ReasonTimeout, fmt.Sprintf("no result or checkpoint within %v: %v", a.timeout(), err), "")
+	}
+	if cause != nil {
+		// The error is not the task's fault. If the task is no longer ours, this only says that the handler is out.
+		return &store.Report{Verb: store.Interrupt}
+	}
+	if permanent, ok := errors.AsType[*work.PermanentError](err); ok {
+		reason := submission.ReasonPermanent
+		if permanent.Encoding {
+			reason = submission.ReasonEncoding
+		}
+		return &store.Report{Verb: store.Fail, Data: store.EncodeFailure(reason, err.Error(), "")}
+	}
+	report = a.failure(submission.ReasonError, err.Error(), "")
+	if after, ok := errors.AsType[*work.RetryAfterError](err); ok {
+		report.Delay = after.Delay
+	}
+	return report
+}
+
+// failure uses up the attempt.
+func (a *Attempt) failure(reason submission.Reason, message, stack string) *store.Report {
+	detail := store.EncodeFailure(reason, message, stack)
+	if a.info.Attempt >= a.info.MaxAttempts {
+		return &store.Report{Verb: store.Fail, Data: detail}
+	}
+	return &store.Report{Verb: store.Retry, Data: detail, Delay: backoff(&a.record.Policy, a.info.Attempt)}
+}
+
+// backoff returns the delay after the given attempt has failed.
+func backoff(policy *work.Policy, attempt int) time.Duration {
+	delay := cmp.Or(policy.BackoffMin.Duration(), work.DefaultBackoffMin)
+	longest := cmp.Or(policy.BackoffMax.Duration(), work.DefaultBackoffMax)
+	for n := 1; n < attempt && delay < longest; n++ {
+		delay += min(delay, longest-delay)
+	}
+	return delay - rand.N(delay/2+1)
+}

@@ -1,0 +1,203 @@
+// Package attempt runs submissions under leases: it ends a run's context when the run loses its
+// right to go on, and stores what the run reports and how it ends.
+package attempt
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/lease"
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// DefaultLease is how long work stays with a holder that has stopped renewing.
+const DefaultLease = 15 * time.Second
+
+// Config describes a Holder.
+type Config struct {
+	Name  string
+	Lease time.Duration
+	// Grace is how long a run may ignore its timeout before it is ended without it.
+	Grace    time.Duration
+	Draining <-chan struct{}
+}
+
+// Holder holds the claims of one executor or session.
+type Holder struct {
+	Config
+	store   *store.Store
+	base    context.Context // gives runs their values, but not their end
+	keeper  *lease.Keeper
+	revokes *conn.Subscription
+	outage  *conn.Outage
+
+	mu     sync.Mutex
+	claims map[string]*claim
+}
+
+// claim is the attempts under one lease.
+type claim struct {
+	holder    *Holder
+	partition int
+	token     string
+	asked     time.Time
+	lease     *lease.Lease
+
+	// Guarded by holder.mu.
+	attempts  []*Attempt
+	unsettled int
+	revoked   map[string]error // heard of before the claim's own reply
+}
+
+// NewName returns a name for a holder that tells an operator where it runs.
+func NewName() string {
+	host, _ := os.Hostname() // the random part alone makes the name unique
+	return fmt.Sprintf("%s-%d-%s", host, os.Getpid(), work.RandomName()[:4])
+}
+
+// NewHolder starts a Holder. Runs inherit the values of ctx.
+func NewHolder(ctx context.Context, s *store.Store, config Config) *Holder {
+	h := &Holder{
+		Config: config, store: s, base: context.WithoutCancel(ctx),
+		outage: s.Conn().NewOutage("renewing leases"), claims: map[string]*claim{},
+	}
+	h.keeper = lease.NewKeeper(s.Context(), config.Lease, s.Conn().PollInterval(), h.renew)
+	h.revokes = s.Subscribe(store.Hints{Revoked: h.revoke})
+	return h
+}
+
+// Close stops renewing leases.
+func (h *Holder) Close() {
+	h.revokes.Close()
+	h.keeper.Close()
+}
+
+// Claim takes up to most tasks of a lane, and reports whether the lane has more. The caller must
+// Execute each attempt.
+func (h *Holder) Claim(ctx context.Context, partition int, lane store.Lane, most int) (attempts []*Attempt, more bool, err error) {
+	c := h.expect(partition)
+	tasks, more, err := h.store.Claim(ctx, partition, lane, most, c.token, h.Lease)
+	return c.begin(tasks), more, err
+}
+
+// expect registers a claim before it is asked for, since a revocation can overtake the reply.
+func (h *Holder) expect(partition int) *claim {
+	c := &claim{holder: h, partition: partition, token: store.NewToken(h.Name), asked: time.Now()}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.claims[c.token] = c
+	return c
+}
+
+func (c *claim) begin(tasks []store.Claimed) []*Attempt {
+	h := c.holder
+	attempts := make([]*Attempt, len(tasks))
+	for i, claimed := range tasks {
+		attempts[i] = newAttempt(c, claimed)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if len(attempts) == 0 {
+		delete(h.claims, c.token)
+		return nil
+	}
+	c.attempts, c.unsettled = slices.Clone(attempts), len(attempts)
+	c.lease = h.keeper.Hold(c.partition, c.token, c.asked, c.lose)
+	for id, cause := range c.revoked {
+		c.interrupt(id, cause)
+	}
+	return attempts
+}
+
+func (c *claim) lose() {
+	c.holder.mu.Lock()
+	attempts := slices.Clone(c.attempts)
+	c.holder.mu.Unlock()
+	for _, a := range attempts {
+		if a != nil {
+			a.cancel(task.ErrLeaseLost)
+		}
+	}
+}
+
+// settle forgets an attempt, so that a long-running claim-mate does not keep its payload alive.
+func (c *claim) settle(a *Attempt) {
+	h := c.holder
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.attempts[slices.Index(c.attempts, a)] = nil
+	if c.unsettled--; c.unsettled == 0 {
+		c.lease.Release()
+		delete(h.claims, c.token)
+	}
+}
+
+func (c *claim) interrupt(id string, cause error) {
+	for _, a := range c.attempts {
+		if a != nil && a.info.ID == id {
+			a.cancel(cause)
+		}
+	}
+}
+
+func (h *Holder) revoke(token, id, reason string) {
+	cause := task.ErrLeaseLost
+	switch reason {
+	case string(submission.StateCancelled):
+		cause = submission.ErrCancelled
+	case string(submission.ReasonDeadline):
+		cause = task.ErrDeadline
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	switch c := h.claims[token]; {
+	case c == nil:
+	case c.lease != nil:
+		c.interrupt(id, cause)
+	case c.revoked == nil:
+		c.revoked = map[string]error{id: cause}
+	default:
+		c.revoked[id] = cause
+	}
+}
+
+func (h *Holder) renew(ctx context.Context, partition int, tokens []string) (lost []string, err error) {
+	err = h.store.Renew(ctx, partition, tokens, h.Lease, store.Hints{
+		Revoked: h.revoke,
+		Lost:    func(token string) { lost = append(lost, token) },
+	})
+	h.outage.Observe(err)
+	return lost, err
+}
+
+// Interrupt ends the context of every run with cause.
+func (h *Holder) Interrupt(cause error) {
+	for _, a := range h.attempts() {
+		a.cancel(cause)
+	}
+}
+
+// Abandon ends every run that is still going without waiting for its handler.
+func (h *Holder) Abandon() {
+	for _, a := range h.attempts() {
+		a.abandon()
+	}
+}
+
+func (h *Holder) attempts() []*Attempt {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var all []*Attempt
+	for _, c := range h.claims {
+		all = append(all, c.attempts...)
+	}
+	return slices.DeleteFunc(all, func(a *Attempt) bool { return a == nil })
+}

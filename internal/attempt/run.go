@@ -1,0 +1,93 @@
+package attempt
+
+import (
+	"context"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// Info implements work.Run.
+func (a *Attempt) Info() *work.Info { return &a.info }
+
+// Values implements work.Run.
+func (a *Attempt) Values() codec.Values { return a.claim.holder.store.Conn().Values() }
+
+// Draining implements work.Run.
+func (a *Attempt) Draining() <-chan struct{} { return a.claim.holder.Draining }
+
+// Checkpoint implements work.Run.
+func (a *Attempt) Checkpoint(ctx context.Context, state []byte) error {
+	return a.save(ctx, &store.Report{Verb: store.Checkpoint, Data: state})
+}
+
+// SaveStep implements work.Run.
+func (a *Attempt) SaveStep(ctx context.Context, name string, result []byte) error {
+	if err := a.save(ctx, &store.Report{Verb: store.Step, Name: name, Data: result}); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.steps == nil {
+		a.steps = map[string][]byte{}
+	}
+	a.steps[name] = result
+	return nil
+}
+
+// LoadStep implements work.Run. It refuses a run that has lost its task, which must start no more steps.
+func (a *Attempt) LoadStep(ctx context.Context, name string) ([]byte, error) {
+	if err := a.checkHeld(); err != nil {
+		return nil, err
+	}
+	a.mu.Lock()
+	result := a.steps[name]
+	a.mu.Unlock()
+	if result != nil || !a.record.HasSteps() {
+		return result, nil
+	}
+	return a.claim.holder.store.LoadStep(ctx, a.info.ID, name)
+}
+
+// save stores a report and waits for the answer.
+func (a *Attempt) save(ctx context.Context, report *store.Report) error {
+	if err := a.checkHeld(); err != nil {
+		return err
+	}
+	// The run's own context ending is no reason to stop: that is when a last checkpoint is worth most.
+	done := ctx.Done()
+	if a.ctx.Err() != nil {
+		done = nil
+	}
+	answer := make(chan error, 1)
+	report.Answer = func(applied bool, err error) {
+		if err == nil && !applied {
+			a.cancel(task.ErrLeaseLost)
+			err = task.ErrLeaseLost
+		}
+		answer <- err
+	}
+	if !a.sendUnlessEnded(report) {
+		return task.ErrLeaseLost
+	}
+	select {
+	case <-done:
+		return context.Cause(ctx)
+	case err := <-answer:
+		if err == nil {
+			a.restartTimeout()
+		}
+		return err
+	}
+}
+
+func (a *Attempt) sendUnlessEnded(report *store.Report) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if !a.ended {
+		a.send(report)
+	}
+	return !a.ended
+}

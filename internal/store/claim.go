@@ -1,0 +1,63 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+var (
+	claimScript = script("claim")
+	renewScript = script("renew")
+	stepScript  = script("step")
+)
+
+// Claimed is a task that a claim has taken.
+type Claimed struct {
+	ID string
+	*Record
+	Payload    []byte
+	Checkpoint []byte
+}
+
+// Claim takes up to most ready tasks of one lane under a lease with the given token. It also
+// reports whether the lane has more.
+func (s *Store) Claim(ctx context.Context, partition int, lane Lane, most int, token string, lease time.Duration) (tasks []Claimed, more bool, err error) {
+	reply, err := s.conn.Run(ctx, partition, claimScript, lane.String(), min(most, batch.MaxItems), token, int64(work.MillisOf(lease)))
+	if err != nil {
+		return nil, false, err
+	}
+	list := asList(reply)
+	s.logNotes(asString(list[0]))
+	tasks = make([]Claimed, 0, len(list)/4)
+	var record *Record
+	for f := list[2:]; len(f) >= 4; f = f[4:] {
+		if text := asString(f[1]); text != "" {
+			if record, err = parseRecord(text); err != nil {
+				return nil, false, err
+			}
+		}
+		tasks = append(tasks, Claimed{ID: unescape(asString(f[0])), Record: record, Payload: asBytes(f[2]), Checkpoint: asBytes(f[3])})
+	}
+	return tasks, asInt(list[1]) > 0, nil
+}
+
+// Renew extends leases. It passes on, as hints, the leases that are lost and the tasks that were
+// taken from the others.
+func (s *Store) Renew(ctx context.Context, partition int, tokens []string, lease time.Duration, hints Hints) error {
+	args := append(make([]any, 0, 1+len(tokens)), int64(work.MillisOf(lease)))
+	for _, token := range tokens {
+		args = append(args, token)
+	}
+	reply, err := s.conn.Run(ctx, partition, renewScript, args...)
+	hints.deliver(partition, asString(reply))
+	return err
+}
+
+// LoadStep returns the stored result of a task's step, or nil.
+func (s *Store) LoadStep(ctx context.Context, id, name string) ([]byte, error) {
+	reply, err := s.conn.Run(ctx, s.PartitionOf(id), stepScript, escape(id), name)
+	return asBytes(reply), err
+}

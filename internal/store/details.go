@@ -1,0 +1,77 @@
+package store
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+const (
+	maxMessage = 4 << 10
+	maxStack   = 8 << 10
+)
+
+func cut(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "") + "…"
+}
+
+// EncodeProgress returns the stored form of a handler's progress.
+func EncodeProgress(p submission.Progress) []byte {
+	return fmt.Appendf(nil, "%d %d %s", p.Done, p.Total, cut(p.Message, maxMessage))
+}
+
+func parseProgress(text string) (p submission.Progress) {
+	if f := strings.SplitN(text, " ", 3); len(f) == 3 {
+		p.Done, _ = strconv.Atoi(f[0])
+		p.Total, _ = strconv.Atoi(f[1])
+		p.Message = f[2]
+	}
+	return p
+}
+
+type failureDetail struct {
+	Reason  submission.Reason `json:"reason"`
+	Message string            `json:"message"`
+	Stack   string            `json:"stack,omitempty"`
+}
+
+// EncodeFailure returns a worker's part of a stored error. The script adds when, and on which attempt.
+func EncodeFailure(reason submission.Reason, message, stack string) []byte {
+	detail, _ := json.Marshal(failureDetail{reason, cut(message, maxMessage), cut(stack, maxStack)}) // strings always encode
+	return detail
+}
+
+// parseFailures reads lines of "<time> <attempt> <token> <detail>".
+func parseFailures(id, lines string) []submission.Failure {
+	var failures []submission.Failure
+	for line := range strings.Lines(lines) {
+		failures = append(failures, parseFailure(id, line))
+	}
+	return failures
+}
+
+func lastFailure(id, lines string) *submission.Failure {
+	return new(parseFailure(id, lines[strings.LastIndexByte(lines, '\n')+1:]))
+}
+
+// parseFailure shows a line that it cannot read as it is, rather than hide that there was a failure.
+func parseFailure(id, line string) submission.Failure {
+	var detail failureDetail
+	f := strings.SplitN(line, " ", 4)
+	if len(f) != 4 || json.Unmarshal([]byte(f[3]), &detail) != nil {
+		return submission.Failure{ID: submission.ID(id), Reason: submission.ReasonError, Message: line}
+	}
+	at, _ := strconv.ParseInt(f[0], 10, 64)
+	attempt, _ := strconv.Atoi(f[1])
+	return submission.Failure{
+		ID: submission.ID(id), Reason: detail.Reason, Message: detail.Message, Stack: detail.Stack,
+		Attempt: attempt, Executor: holderOf(f[2]), At: work.Millis(at).Time(),
+	}
+}

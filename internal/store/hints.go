@@ -1,0 +1,44 @@
+package store
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Hints receives what scripts tell workers. Any hint may be lost: upkeep and renewals cover that.
+// The functions may be nil, and must not block.
+type Hints struct {
+	Ready     func(partition int, lane Lane)        // the lane is no longer empty
+	Due       func(partition int, in time.Duration) // upkeep is needed sooner than before
+	Revoked   func(token, id, reason string)        // the submission became final under its handler
+	Lost      func(token string)                    // from Renew only
+	Connected func(partition int)                   // hints may have been missed
+}
+
+// Subscribe delivers the hints of all partitions.
+func (s *Store) Subscribe(hints Hints) *conn.Subscription {
+	return s.conn.Subscribe("work", conn.Listener{Message: hints.deliver, Connected: hints.Connected})
+}
+
+func (h Hints) deliver(partition int, lines string) {
+	for line := range strings.Lines(lines) {
+		switch f := splitWords(line); {
+		case len(f) == 2 && f[0] == "ready" && h.Ready != nil:
+			if lane, err := parseLane(f[1]); err == nil {
+				h.Ready(partition, lane)
+			}
+		case len(f) == 2 && f[0] == "due" && h.Due != nil:
+			if ms, err := strconv.ParseInt(f[1], 10, 32); err == nil { // a poll comes before any longer time
+				h.Due(partition, work.Millis(ms).Duration())
+			}
+		case len(f) == 4 && f[0] == "revoked" && h.Revoked != nil:
+			h.Revoked(f[1], unescape(f[2]), f[3])
+		case len(f) == 2 && f[0] == "lost" && h.Lost != nil:
+			h.Lost(f[1])
+		}
+	}
+}

@@ -1,0 +1,71 @@
+-- Takes ready tasks of one lane under a new lease. A replay finds the lease, and returns its tasks.
+-- Arguments: lane, most tasks, token, lease duration.
+-- Reply: notes, tasks still ready in the lane, then per task its ID, record ("" repeats the one
+--   before), payload and checkpoint.
+--include exit
+
+local MAX_BYTES = 4 * 1024 * 1024
+local lane, most, token, duration = ARGV[2], tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
+
+local taken, payloads, checkpoints, bytes = {}, {}, {}, 0
+
+-- What may be large is read one task at a time, so that the claim can stop at MAX_BYTES.
+local function take(rec)
+  taken[#taken + 1] = rec.id
+  if rec.marks == '' then return end
+  payloads[rec.id] = has(rec, LARGE) and get('bodies', rec.id)
+  checkpoints[rec.id] = has(rec, CHECKPOINT) and get('checkpoints', rec.id)
+  bytes = bytes + #(payloads[rec.id] or '') + #(checkpoints[rec.id] or '')
+end
+
+local function claim()
+  local ids = call('LPOP', prefix .. 'ready:' .. lane, most) or {}
+  load_all(ids)
+  for i, id in ipairs(ids) do
+    if bytes >= MAX_BYTES then
+      for back = #ids, i, -1 do append(to_front, lane, ids[back]) end
+      break
+    end
+    local rec = records[id]
+    if rec and rec.state == READY and rec.lane == lane and not enforce_deadline(rec) then
+      move(rec, EXECUTING)
+      rec.token = token
+      announce(rec, has(rec, CHECKPOINT) and 'resumed' or 'started')
+      take(rec)
+    end
+  end
+  if #taken > 0 then grant_lease(token, duration, taken) end
+end
+
+local function replay(ids)
+  if not lease_stands(token) then return end
+  load_all(ids)
+  for _, id in ipairs(ids) do
+    if claimed_by(records[id], token) then take(records[id]) end
+  end
+  put_scored('leases', token, digits(now + duration))
+end
+
+allow_when_full()
+local claimed = get('claims', token)
+if claimed then replay(words(claimed)) else claim() end
+
+local reply = {commit(''), tonumber(call('HGET', prefix .. 'ready', lane) or 0)}
+
+local small = {}
+for _, id in ipairs(taken) do
+  if not payloads[id] then small[#small + 1] = id end
+end
+if #small > 0 then
+  local bodies = call('HMGET', prefix .. 'bodies', unpack(small))
+  for i, id in ipairs(small) do payloads[id] = bodies[i] end
+end
+
+local previous
+for i, id in ipairs(taken) do
+  local text = written[id] or encode(records[id])
+  reply[4 * i - 1], reply[4 * i], reply[4 * i + 1], reply[4 * i + 2] =
+    id, text == previous and '' or text, payloads[id] or '', checkpoints[id] or ''
+  previous = text
+end
+return reply

@@ -1,0 +1,90 @@
+-- The one way out: every success, failure, cancellation and removal passes through here.
+--include leases
+
+local KEEP_DONE, KEEP_FAILED, KEPT_ERRORS = 3600000, 7 * 86400000, 20
+local EVENT_OF = {[DONE] = 'done', [FAILED] = 'failed', [CANCELLED] = 'cancelled'}
+
+local expiring = {}
+
+-- detail is a JSON object with a reason and a message.
+local function record_error(rec, detail)
+  local lines = {}
+  if has(rec, ERRORS) then
+    for line in string.gmatch(get('errors', rec.id), '[^\n]+') do lines[#lines + 1] = line end
+  end
+  lines[#lines + 1] = NOW .. ' ' .. digits(rec.failures + 1) .. ' ' .. (is_leased(rec) and rec.token or '') .. ' ' .. detail
+  put('errors', rec.id, table.concat(lines, '\n', math.max(#lines - KEPT_ERRORS + 1, 1)))
+  mark(rec, ERRORS)
+end
+
+local function drop_saved_state(rec)
+  if has(rec, CHECKPOINT) then put('checkpoints', rec.id, false) end
+  if has(rec, STEPS) then drop('steps:' .. rec.id) end
+  unmark(rec, CHECKPOINT)
+  unmark(rec, STEPS)
+end
+
+-- Removes a final submission and all that belongs to it.
+local function remove(rec)
+  count(rec.state, rec.lane, -1)
+  put('bodies', rec.id, false)
+  if rec.due ~= '' then put_scored('expiry', rec.id, false) end
+  if rec.marks ~= '' then
+    drop_saved_state(rec)
+    if has(rec, ERRORS) then put('errors', rec.id, false) end
+    if has(rec, PROGRESS) then put('progress', rec.id, false) end
+  end
+  records[rec.id] = false
+  save(rec)
+end
+
+local function start_retention(rec)
+  local keep
+  if rec.state == DONE then keep = rec.policy.keep_done or KEEP_DONE else keep = rec.policy.keep_failed or KEEP_FAILED end
+  if keep == 0 then
+    remove(rec)
+  elseif keep > 0 then
+    rec.due = digits(now + keep)
+    save(rec)
+    -- Results share one entry per batch. Failures, kept long and often retried, get one each.
+    if rec.state == DONE then append(expiring, rec.due, rec.id) else put_scored('expiry', rec.id, rec.due) end
+  end
+end
+
+local function finish(rec, state)
+  move(rec, state)
+  if rec.policy.deadline then put_scored('deadlines', rec.id, false) end
+  if state == DONE and rec.marks ~= '' then drop_saved_state(rec) end
+  announce(rec, EVENT_OF[state])
+  start_retention(rec)
+end
+
+-- Ends a submission from outside, whoever is running it.
+local function cancel(rec)
+  if is_leased(rec) then revoke(rec, 'cancelled') end
+  finish(rec, CANCELLED)
+end
+
+local function fail(rec, reason, message)
+  record_error(rec, cjson.encode({reason = reason, message = message}))
+  if is_leased(rec) then revoke(rec, reason) end
+  finish(rec, FAILED)
+end
+
+-- Fails a submission whose deadline has passed, and says whether it did.
+local function enforce_deadline(rec)
+  if not rec.policy.deadline or rec.policy.deadline > now then return false end
+  fail(rec, 'deadline', 'the deadline passed')
+  return true
+end
+
+-- Like load, but a submission whose retention is over counts as gone.
+local function load_kept(id)
+  local rec = load(id)
+  if rec and is_expired(rec) then remove(rec) end
+  return records[id]
+end
+
+before_commit[#before_commit + 1] = function()
+  for due, ids in pairs(expiring) do put_scored('expiry', table.concat(ids, ' '), due) end
+end

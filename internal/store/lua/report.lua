@@ -1,0 +1,71 @@
+-- Applies what handlers have to say: progress, checkpoints, and the ends of their runs.
+-- Arguments, per report: "<verb> <token> <parameter>" ("" repeats the one before), ID, data.
+-- Reply, a character per report: "+" if it was applied, "-" if the token no longer holds the task.
+--include runs
+
+local function save_checkpoint(rec, state)
+  put('checkpoints', rec.id, state)
+  mark(rec, CHECKPOINT)
+end
+
+local during, ending = {checkpoint = save_checkpoint}, {}
+
+function during.progress(rec, progress)
+  put('progress', rec.id, progress)
+  mark(rec, PROGRESS)
+  announce(rec, 'progress')
+end
+
+function during.step(rec, result, name)
+  put('steps:' .. rec.id, name, result)
+  mark(rec, STEPS)
+end
+
+function ending.done(rec, result)
+  put('bodies', rec.id, result)
+  finish(rec, DONE)
+end
+
+function ending.fail(rec, detail)
+  record_error(rec, detail)
+  finish(rec, FAILED)
+end
+
+function ending.retry(rec, detail, delay)
+  record_error(rec, detail)
+  rec.failures = digits(rec.failures + 1)
+  mark(rec, REPEAT)
+  pause(rec, RETRYING, 'retrying', tonumber(delay))
+end
+
+function ending.yield(rec, state, delay)
+  save_checkpoint(rec, state)
+  unmark(rec, REPEAT)
+  pause(rec, SUSPENDED, 'suspended', tonumber(delay))
+end
+
+ending.interrupt = interrupt
+
+return once(function()
+  allow_when_full()
+  local ids, answers = {}, {}
+  for i = 3, #ARGV, 3 do ids[#ids + 1] = ARGV[i] end
+  load_all(ids)
+
+  local verb, token, parameter
+  for n, id in ipairs(ids) do
+    local header = ARGV[3 * n - 1]
+    if header ~= '' then verb, token, parameter = string.match(header, '^(%a+) ([^ ]+) (.*)$') end
+    local rec, ends = records[id], ending[verb]
+    if claimed_by(rec, token) and lease_stands(token) then
+      local apply = ends or during[verb]
+      apply(rec, ARGV[3 * n + 1], parameter)
+      if ends then settle(token) end
+      answers[n] = '+'
+    else
+      if ends then settle_revoked(token, id) end
+      answers[n] = '-'
+    end
+  end
+  return commit(table.concat(answers))
+end)

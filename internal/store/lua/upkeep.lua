@@ -1,0 +1,68 @@
+-- Does a bounded part of what time has made due. Any process may run it, at any time.
+-- Reply: notes, milliseconds until there is more to do (-1 if nothing is planned), and the ready
+--   lanes with their counts.
+--include runs
+
+local BUDGET = 500 -- submissions, for each kind of work
+local next_due
+
+-- Calls visit with the due members of a sorted set. It returns how many submissions it dealt with.
+local function each_due(set, most, visit)
+  local first = earliest(set)
+  if not first or first > now then return first end
+  local left = BUDGET
+  for _, member in ipairs(call('ZRANGEBYSCORE', prefix .. set, '-inf', NOW, 'LIMIT', 0, most)) do
+    put_scored(set, member, false)
+    left = left - (visit(member) or 1)
+    if left <= 0 then break end
+  end
+  return now
+end
+
+local function plan(at)
+  if at and (not next_due or at < next_due) then next_due = at end
+end
+
+local function expire_lease(token)
+  local ids, recovered = words(get('claims', token) or ''), 0
+  load_all(ids)
+  for _, id in ipairs(ids) do
+    if claimed_by(records[id], token) then
+      recover(records[id])
+      recovered = recovered + 1
+    else
+      settle_revoked(token, id)
+    end
+  end
+  end_lease(token)
+  if recovered > 0 then note('recovered ' .. token .. ' ' .. recovered) end
+  return #ids
+end
+
+local function pass_deadline(id)
+  local rec = load(id)
+  if rec and not is_final(rec) then enforce_deadline(rec) end
+end
+
+local function wake(id)
+  local rec = load(id)
+  if rec and rec.due ~= '' and not is_final(rec) then make_ready(rec) end
+end
+
+local function purge(group)
+  local ids = words(group)
+  load_all(ids)
+  for _, id in ipairs(ids) do load_kept(id) end
+  return #ids
+end
+
+allow_when_full()
+plan(each_due('leases', 100, expire_lease))
+plan(each_due('deadlines', BUDGET, pass_deadline))
+plan(each_due('timers', BUDGET, wake))
+each_due('expiry', 200, purge)
+local reply = commit('')
+
+-- Expiry is not urgent: only a backlog of it brings the caller back before its next poll.
+if (earliest('expiry') or math.huge) <= now then plan(now) end
+return {reply, next_due and math.min(next_due - now, 86400000) or -1, call('HGETALL', prefix .. 'ready')}

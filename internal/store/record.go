@@ -1,0 +1,106 @@
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Record is what is stored about a submission besides its payload and other values. Its stored form
+// is these fields in order, separated by spaces. It leaves out the ID, so that batch-mates' records
+// are the same text and are parsed once.
+type Record struct {
+	state      byte
+	version    int64 // counts the changes that were announced
+	submitted  work.Millis
+	since      work.Millis // when it entered its state
+	ran        work.Millis // in runs that have ended
+	Failures   int
+	recoveries int
+	due        work.Millis // the end of a delay or, once final, of the retention
+	marks      string
+	watchers   string // mailboxes
+	token      string // of the last claim
+	Lane       Lane
+	Key        string
+	Policy     work.Policy
+}
+
+const recordFields = 14
+
+// The stored states, as in records.lua.
+const (
+	stateReady     = 'r'
+	stateDelayed   = 'd'
+	stateExecuting = 'x'
+	stateSuspended = 's'
+	stateRetrying  = 't'
+	stateDone      = 'D'
+	stateFailed    = 'F'
+	stateCancelled = 'C'
+)
+
+// The marks that Go reads or sets, as in records.lua.
+const (
+	markSteps  = "s"
+	markRepeat = "r"
+	markLarge  = "l"
+)
+
+// largePayload is the size from which a claim reads payloads one by one, to stay within its bytes.
+const largePayload = 16 << 10
+
+// PossibleDuplicate reports whether an earlier run may have done some of the next one's work.
+func (r *Record) PossibleDuplicate() bool { return strings.Contains(r.marks, markRepeat) }
+
+// HasSteps reports whether any step's result is stored.
+func (r *Record) HasSteps() bool { return strings.Contains(r.marks, markSteps) }
+
+// newRecord returns the stored form of a record that a script has yet to give a state and times.
+func newRecord(marks, watchers, token, lane, key, policy string) string {
+	return "- 0 0 0 0 0 0  " + marks + " " + watchers + " " + token + " " + lane + " " + escape(key) + " " + policy
+}
+
+func parseRecord(text string) (*Record, error) {
+	f := strings.SplitN(text, " ", recordFields)
+	if len(f) != recordFields || len(f[0]) != 1 {
+		return nil, fmt.Errorf("gridrun: stored record %q is damaged", text)
+	}
+	var errs []error
+	number := func(digits string) int64 {
+		if digits == "" {
+			return 0
+		}
+		n, err := strconv.ParseInt(digits, 10, 64)
+		if err != nil {
+			errs = append(errs, err)
+		}
+		return n
+	}
+	r := &Record{
+		state: f[0][0], version: number(f[1]),
+		submitted: work.Millis(number(f[2])), since: work.Millis(number(f[3])), ran: work.Millis(number(f[4])),
+		Failures: int(number(f[5])), recoveries: int(number(f[6])), due: work.Millis(number(f[7])),
+		marks: f[8], watchers: f[9], token: f[10], Key: unescape(f[12]),
+	}
+	var laneErr, policyErr error
+	r.Lane, laneErr = parseLane(f[11])
+	if f[13] != "" {
+		policyErr = json.Unmarshal([]byte(f[13]), &r.Policy)
+	}
+	if err := errors.Join(append(errs, laneErr, policyErr)...); err != nil {
+		return nil, fmt.Errorf("gridrun: stored record %q is damaged: %w", text, err)
+	}
+	return r, nil
+}
+
+// NewToken returns a token for a claim. It begins with its holder's name, for Status to show.
+func NewToken(holder string) string { return escape(holder) + "/" + work.RandomName() }
+
+func holderOf(token string) string {
+	return unescape(token[:max(strings.LastIndexByte(token, '/'), 0)])
+}

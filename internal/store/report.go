@@ -1,0 +1,65 @@
+package store
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+var reportScript = script("report")
+
+// Verb is what a Report says.
+type Verb string
+
+// The verbs, as in report.lua. All from Done on end the run.
+const (
+	Progress   Verb = "progress"
+	Checkpoint Verb = "checkpoint"
+	Step       Verb = "step"
+	Done       Verb = "done"
+	Fail       Verb = "fail"
+	Retry      Verb = "retry"
+	Yield      Verb = "yield"
+	Interrupt  Verb = "interrupt"
+)
+
+// Report is something that the holder of a submission has to store.
+type Report struct {
+	Verb      Verb
+	ID, Token string
+	Data      []byte
+	Delay     time.Duration // of Retry and Yield
+	Name      string        // of a Step
+	// Answer, if set, learns whether the token still held the submission. It must not block.
+	Answer func(applied bool, err error)
+}
+
+// Size implements batch.Item.
+func (r *Report) Size() int { return len(r.ID) + len(r.Name) + len(r.Data) }
+
+func (r *Report) header() string {
+	parameter := r.Name
+	if r.Verb == Retry || r.Verb == Yield {
+		parameter = strconv.FormatInt(int64(work.MillisOf(r.Delay)), 10)
+	}
+	return string(r.Verb) + " " + r.Token + " " + parameter
+}
+
+// Report queues r. A partition's reports are applied in the order they were queued.
+func (s *Store) Report(partition int, r *Report) { s.partitions[partition].reports.Add(r) }
+
+func (s *Store) sendReports(w *conn.Writer, partition int, reports []*Report) {
+	args := make([]any, 0, 3*len(reports))
+	var headers repeater
+	for _, r := range reports {
+		args = append(args, headers.next(r.header()), escape(r.ID), r.Data)
+	}
+	answers, err := s.write(s.ctx, w, partition, reportScript, args...)
+	for i, r := range reports {
+		if r.Answer != nil {
+			r.Answer(err == nil && answers[i] == '+', err)
+		}
+	}
+}

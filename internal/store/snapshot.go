@@ -1,0 +1,118 @@
+package store
+
+import (
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// Snapshot is a submission at one moment, as read or as announced.
+type Snapshot struct {
+	ID    string
+	Event submission.EventKind
+	*Record
+	Result []byte
+
+	taken    work.Millis
+	progress string
+	errors   string
+}
+
+const snapshotFields = 7
+
+// parseSnapshot reads one snapshot, whose fields are each "<length>:<bytes>", and returns the rest.
+func parseSnapshot(text string) (_ *Snapshot, rest string, err error) {
+	var f [snapshotFields]string
+	for i := range f {
+		digits, after, _ := strings.Cut(text, ":")
+		size, err := strconv.Atoi(digits)
+		if err != nil || size < 0 || size > len(after) {
+			return nil, "", fmt.Errorf("gridrun: snapshot field %d is damaged", i)
+		}
+		f[i], text = after[:size], after[size:]
+	}
+	taken, _ := strconv.ParseInt(f[2], 10, 64)
+	s := &Snapshot{
+		ID: unescape(f[0]), Event: submission.EventKind(f[1]), taken: work.Millis(taken),
+		progress: f[4], errors: f[5], Result: asBytes(f[6]),
+	}
+	if s.Record, err = parseRecord(f[3]); err != nil {
+		return nil, "", err
+	}
+	if s.Final() {
+		s.Event = submission.EventKind(s.State())
+	}
+	return s, text, nil
+}
+
+// After reports whether s shows a later moment than other. An ID can be used again, by a
+// submission whose versions start afresh.
+func (s *Snapshot) After(other *Snapshot) bool {
+	if s.submitted != other.submitted {
+		return s.submitted > other.submitted
+	}
+	return s.version > other.version
+}
+
+// State returns the public state.
+func (r *Record) State() submission.State {
+	switch r.state {
+	case stateExecuting:
+		return submission.StateExecuting
+	case stateSuspended:
+		return submission.StateSuspended
+	case stateRetrying:
+		return submission.StateRetrying
+	case stateDone:
+		return submission.StateDone
+	case stateFailed:
+		return submission.StateFailed
+	case stateCancelled:
+		return submission.StateCancelled
+	}
+	return submission.StateSubmitted
+}
+
+// Final reports whether the submission has ended.
+func (r *Record) Final() bool { return r.State().Final() }
+
+// Err returns the error with which the submission ended, if it did.
+func (s *Snapshot) Err() error {
+	switch s.state {
+	case stateCancelled:
+		return submission.ErrCancelled
+	case stateFailed:
+		return lastFailure(s.ID, s.errors)
+	}
+	return nil
+}
+
+// Status returns the public view.
+func (s *Snapshot) Status() submission.Status {
+	status := submission.Status{
+		ID: submission.ID(s.ID), Type: s.Lane.Type, Key: s.Key, Queue: s.Lane.Queue, Priority: s.Lane.Priority,
+		Attributes: maps.Clone(s.Policy.Attributes), State: s.State(), Progress: parseProgress(s.progress),
+		Executor: holderOf(s.token), Attempt: s.Failures + 1, Errors: parseFailures(s.ID, s.errors),
+		SubmittedAt: s.submitted.Time(),
+	}
+	ran, end := s.ran, s.taken
+	switch {
+	case s.Final():
+		end, status.FinishedAt = s.since, s.since.Time()
+	case s.state == stateExecuting:
+		ran += max(s.taken-s.since, 0)
+	case s.due != 0:
+		status.Waiting, status.DueAt = submission.WaitingForTime, s.due.Time()
+	default:
+		status.Waiting = submission.WaitingForSlot
+	}
+	if s.state == stateFailed {
+		status.Failure = lastFailure(s.ID, s.errors)
+	}
+	status.Ran, status.Waited = ran.Duration(), max(end-s.submitted-ran, 0).Duration()
+	return status
+}

@@ -1,0 +1,97 @@
+// Package store keeps submissions in Redis: their records, and the scripts that change them.
+// docs/storage.md describes the keys.
+package store
+
+import (
+	"context"
+	"embed"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+//go:embed lua
+var scripts embed.FS
+
+func script(name string) *conn.Script { return conn.MustLoad(scripts, "lua/"+name+".lua") }
+
+// Store is one session's or executor's access to the submissions of a namespace.
+type Store struct {
+	conn *conn.Conn
+	ctx  context.Context // bounds the batches, which belong to no one caller
+	stop context.CancelCauseFunc
+
+	filling    atomic.Uint32 // counts up to the partition whose batch is being filled
+	anywhere   *batch.Batcher[*pendingSubmit]
+	partitions []partitionBatchers
+}
+
+type partitionBatchers struct {
+	submits *batch.Batcher[*pendingSubmit]
+	reports *batch.Batcher[*Report]
+	reads   *batch.Batcher[*Read]
+}
+
+// New returns a Store. It starts nothing until it is used.
+func New(c *conn.Conn) *Store {
+	s := &Store{conn: c, partitions: make([]partitionBatchers, c.Partitions())}
+	s.ctx, s.stop = context.WithCancelCause(c.Context())
+	s.anywhere = s.newAnywhereBatcher()
+	for p := range s.partitions {
+		submitter, reporter := c.NewWriter(), c.NewWriter()
+		s.partitions[p] = partitionBatchers{
+			submits: batch.New(func(items []*pendingSubmit) { s.sendSubmits(submitter, p, items) }),
+			reports: batch.New(func(items []*Report) { s.sendReports(reporter, p, items) }),
+			reads:   batch.New(func(items []*Read) { s.sendReads(p, items) }),
+		}
+	}
+	return s
+}
+
+// Close fails the calls that are under way with cause, and waits for them.
+func (s *Store) Close(cause error) {
+	s.stop(cause)
+	s.anywhere.Wait()
+	for _, p := range s.partitions {
+		p.submits.Wait()
+		p.reports.Wait()
+		p.reads.Wait()
+	}
+}
+
+// Conn returns the connection.
+func (s *Store) Conn() *conn.Conn { return s.conn }
+
+// Context ends when the store or its grid is closed, with the cause.
+func (s *Store) Context() context.Context { return s.ctx }
+
+// PartitionOf returns the partition that holds id.
+func (s *Store) PartitionOf(id string) int { return work.PartitionOf(id, len(s.partitions)) }
+
+// write runs a script that ends in commit, and returns its answer.
+func (s *Store) write(ctx context.Context, w *conn.Writer, partition int, script *conn.Script, args ...any) (string, error) {
+	reply, err := w.Run(ctx, partition, script, args...)
+	if err != nil {
+		return "", err
+	}
+	return s.logNotes(reply), nil
+}
+
+// logNotes logs the lines that commit puts after a reply, and returns the reply.
+func (s *Store) logNotes(committed string) string {
+	reply, notes, _ := strings.Cut(committed, "\n")
+	for line := range strings.Lines(notes) {
+		if fields := splitWords(line); len(fields) == 3 && fields[0] == "recovered" {
+			s.conn.Logger().Warn("gridrun: took over work whose lease ran out", "executor", holderOf(fields[1]), "submissions", fields[2])
+		}
+	}
+	return reply
+}
+
+// NotFound is the error for an ID that names nothing.
+func NotFound(id string) error { return fmt.Errorf("%w (ID %q)", submission.ErrNotFound, id) }

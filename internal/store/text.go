@@ -1,0 +1,66 @@
+package store
+
+import (
+	"fmt"
+	"net/url"
+	"strings"
+)
+
+// Scripts split their data at spaces, newlines and colons, so users' text is stored with those
+// percent-encoded. Generated IDs and ordinary names stay as they are.
+
+func needsEscape(c byte) bool { return c <= ' ' || c == '%' || c == ':' || c == 0x7f }
+
+func escape(text string) string {
+	plain := 0
+	for plain < len(text) && !needsEscape(text[plain]) {
+		plain++
+	}
+	if plain == len(text) {
+		return text
+	}
+	escaped := []byte(text[:plain])
+	for _, c := range []byte(text[plain:]) {
+		if needsEscape(c) {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		} else {
+			escaped = append(escaped, c)
+		}
+	}
+	return string(escaped)
+}
+
+func unescape(text string) string {
+	if plain, err := url.PathUnescape(text); err == nil {
+		return plain
+	}
+	return text
+}
+
+// splitWords splits at spaces alone: strings.Fields would split at Unicode spaces too, which escape leaves.
+func splitWords(line string) []string { return strings.Split(strings.TrimSuffix(line, "\n"), " ") }
+
+// repeater sends "" in place of an argument that equals the one before.
+type repeater struct{ previous string }
+
+func (r *repeater) next(arg string) string {
+	if arg == r.previous {
+		return ""
+	}
+	r.previous = arg
+	return arg
+}
+
+// A script's reply has the shape that the script gives it, so these read it without ceremony.
+
+func asString(reply any) string { text, _ := reply.(string); return text }
+func asInt(reply any) int64     { n, _ := reply.(int64); return n }
+func asList(reply any) []any    { list, _ := reply.([]any); return list }
+
+// asBytes reads a stored value. None is empty, so "" stands for an absent one.
+func asBytes(reply any) []byte {
+	if text := asString(reply); text != "" {
+		return []byte(text)
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package work
+
+import (
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+)
+
+// Offer is the inside of a dispatcher.Offer.
+type Offer[Event any] struct{ content *Content[Event] }
+
+// Content is what a caller has submitted.
+type Content[Event any] struct {
+	Work    any
+	Type    string
+	Options Options[Event]
+	Values  codec.Values
+}
+
+// NewOffer wraps content.
+func NewOffer[Event any](content *Content[Event]) *Offer[Event] { return &Offer[Event]{content} }
+
+// Content returns what the offer wraps.
+func (o *Offer[Event]) Content() *Content[Event] { return o.content }
+
+// Decision is the inside of a dispatcher.Decision.
+type Decision struct{ answer Answer }
+
+// Answer is what a dispatcher has decided.
+type Answer struct {
+	Verdict Verdict
+	Delay   time.Duration // of RetryLater
+	Err     error         // of Abort
+	Payload []byte        // of an accepted task
+}
+
+// Verdict is the kind of an Answer.
+type Verdict int
+
+// The verdicts.
+const (
+	Pass Verdict = iota
+	Accept
+	RetryLater
+	Abort
+)
+
+// Decide wraps answer.
+func Decide(answer Answer) Decision { return Decision{answer} }
+
+// Answer returns what the decision wraps.
+func (d Decision) Answer() Answer { return d.answer }

@@ -1,0 +1,76 @@
+package work
+
+import "time"
+
+// Options is what a submission's options add up to.
+type Options[Event any] struct {
+	Name      string // the caller's ID
+	Priority  int
+	Delay     time.Duration
+	RunAt     time.Time
+	Listeners []func(Event)
+	Policy    Policy
+}
+
+// Millis is a duration or a Unix time in milliseconds, the unit of everything stored.
+type Millis int64
+
+// Forever as a retention keeps a submission until it is discarded.
+const Forever Millis = -1
+
+// MillisOf rounds d up, so that nothing happens early and no positive duration becomes zero.
+func MillisOf(d time.Duration) Millis {
+	ms := Millis(d / time.Millisecond)
+	if d%time.Millisecond > 0 {
+		ms++
+	}
+	return ms
+}
+
+// Duration converts m.
+func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
+
+// Time converts m, and zero to the zero Time.
+func (m Millis) Time() time.Time {
+	if m == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(m))
+}
+
+// Policy is the part of the options that is stored with a submission, as JSON that scripts read
+// too. An absent field means the default.
+type Policy struct {
+	Attributes    map[string]string `json:"attributes,omitempty"`
+	MaxAttempts   int               `json:"attempts,omitempty"`
+	MaxRecoveries *int              `json:"recoveries,omitempty"`
+	BackoffMin    Millis            `json:"backoff_min,omitempty"`
+	BackoffMax    Millis            `json:"backoff_max,omitempty"`
+	Timeout       Millis            `json:"timeout,omitempty"`
+	Deadline      Millis            `json:"deadline,omitempty"`
+	KeepDone      *Millis           `json:"keep_done,omitempty"`
+	KeepFailed    *Millis           `json:"keep_failed,omitempty"`
+}
+
+// The defaults that workers apply. Those that scripts apply are in the store's Lua.
+const (
+	DefaultMaxAttempts = 10
+	DefaultBackoffMin  = time.Second
+	DefaultBackoffMax  = 10 * time.Minute
+	DefaultTimeout     = 30 * time.Minute
+)
+
+// CheckAttributes refuses attributes whose names or values could not be stored as they are.
+func CheckAttributes(attributes map[string]string) error {
+	for name, value := range attributes {
+		if err := CheckLabel("attribute name", name); err != nil {
+			return err
+		}
+		if value != "" {
+			if err := CheckLabel("attribute value", value); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,70 @@
+package session
+
+import "github.com/gridrun-go/gridrun/internal/store"
+
+// follower is one wait or one listener. It merges two sources, announcements and reads, into one
+// sequence that only moves forward and ends exactly once. The watcher's mutex guards it.
+type follower struct {
+	id        string
+	finalOnly bool
+	deliver   func(update) // must not block
+
+	unborn bool              // the submission is still being stored, so not finding it means nothing
+	seen   *store.Snapshot   // nil until the first read is back
+	early  []*store.Snapshot // announced before that
+	ended  bool
+}
+
+// update is a snapshot or, if lost is set, the reason why there will be no more.
+type update struct {
+	snapshot *store.Snapshot
+	lost     error
+}
+
+func (f *follower) isNews(s *store.Snapshot) bool {
+	return !f.ended && (f.seen == nil || s.After(f.seen) || s.Final() && !f.seen.After(s))
+}
+
+func (f *follower) announced(s *store.Snapshot) {
+	if f.seen == nil {
+		f.early = append(f.early, s)
+		return
+	}
+	f.advance(s)
+}
+
+func (f *follower) advance(s *store.Snapshot) {
+	if !f.isNews(s) {
+		return
+	}
+	f.seen, f.ended = s, s.Final()
+	if f.ended || !f.finalOnly {
+		f.deliver(update{snapshot: s})
+	}
+}
+
+// catchUp applies the announcements that came before the starting point was known.
+func (f *follower) catchUp() {
+	for _, s := range f.early {
+		f.advance(s)
+	}
+	f.early = nil
+}
+
+// found applies a read, whose snapshot is nil if the submission is gone.
+func (f *follower) found(s *store.Snapshot) {
+	if s != nil {
+		f.advance(s)
+	}
+	f.catchUp()
+	if s == nil {
+		f.lose(store.NotFound(f.id))
+	}
+}
+
+func (f *follower) lose(cause error) {
+	if !f.ended {
+		f.ended = true
+		f.deliver(update{snapshot: f.seen, lost: cause})
+	}
+}

@@ -1,0 +1,110 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// Submit offers w to the session's dispatchers, and returns once one has accepted it and it is
+// stored. A failure to store it is a *submission.StoreError, which says whether it may have been.
+func Submit[R any](ctx context.Context, s *ProcessingSession, w submission.Work[R], options ...submission.Option) (*submission.Outcome[R], error) {
+	accepted, err := s.dispatch(ctx, w, options)
+	if err != nil {
+		return nil, err
+	}
+	subs := []*store.Submission{accepted}
+	if err := s.commit(ctx, subs); err != nil {
+		return nil, err
+	}
+	return outcomeOf[R](s, accepted)
+}
+
+// SubmitAll submits each item with the given options, in far fewer round trips than Submit would.
+// If any item is refused, none is stored. If storing fails part-way, the error is a
+// *submission.StoreError, and the outcomes of the items that were stored are returned with it, in
+// their places.
+func SubmitAll[W submission.Work[R], R any](ctx context.Context, s *ProcessingSession, items []W, options ...submission.Option) ([]*submission.Outcome[R], error) {
+	if err := checkShared(options, len(items)); err != nil {
+		return nil, err
+	}
+	subs := make([]*store.Submission, len(items))
+	for i, item := range items {
+		var err error
+		if subs[i], err = s.dispatch(ctx, item, options); err != nil {
+			return nil, fmt.Errorf("%w (item %d; nothing was stored)", err, i)
+		}
+	}
+	err := s.commit(ctx, subs)
+	outcomes := make([]*submission.Outcome[R], len(subs))
+	for i, sub := range subs {
+		if sub.Fate == store.Stored || sub.Fate == store.Duplicate {
+			var typeErr error
+			outcomes[i], typeErr = outcomeOf[R](s, sub)
+			err = cmp.Or(err, typeErr)
+		}
+	}
+	return outcomes, err
+}
+
+// checkShared refuses one ID for many items, which would silently drop all but the first.
+func checkShared(options []submission.Option, items int) error {
+	var shared work.Options[submission.Event]
+	if err := apply(&shared, options); err != nil {
+		return err
+	}
+	if shared.Name != "" && items > 1 {
+		return errors.New("gridrun: WithID would give every item of SubmitAll the same ID: return it from each item's SubmitOptions method instead")
+	}
+	return nil
+}
+
+// Attach returns the outcome of a task that any session has submitted. It returns
+// submission.ErrNotFound if there is none, and submission.ErrWrongType if it is not a T.
+func Attach[T interface {
+	submission.Work[R]
+	Type() string
+}, R any](ctx context.Context, s *ProcessingSession, id submission.ID) (*submission.Outcome[R], error) {
+	want, err := work.TypeOf[T]()
+	if err != nil {
+		return nil, err
+	}
+	snapshot, err := s.store.Get(ctx, string(id))
+	if err != nil {
+		return nil, explain(s.store, err)
+	}
+	if snapshot.Lane.Type != want {
+		return nil, wrongType(string(id), snapshot.Lane.Type, want)
+	}
+	return newOutcome[R](s, string(id), false), nil
+}
+
+// commit stores accepted work, with its listeners in place before anything can happen to it.
+func (s *ProcessingSession) commit(ctx context.Context, subs []*store.Submission) error {
+	s.store.Place(subs)
+	started := s.tracker.listenFromStart(ctx, subs)
+	err := s.store.Submit(ctx, subs)
+	started()
+	return explain(s.store, err)
+}
+
+func outcomeOf[R any](s *ProcessingSession, sub *store.Submission) (*submission.Outcome[R], error) {
+	duplicate := sub.Fate == store.Duplicate
+	if duplicate && sub.ExistingType != sub.Type {
+		return nil, wrongType(sub.ID, sub.ExistingType, sub.Type)
+	}
+	return newOutcome[R](s, sub.ID, duplicate), nil
+}
+
+func newOutcome[R any](s *ProcessingSession, id string, duplicate bool) *submission.Outcome[R] {
+	return (*submission.Outcome[R])(work.NewOutcome(s.tracker, id, duplicate))
+}
+
+func wrongType(id, stored, want string) error {
+	return fmt.Errorf("%w: submission %q is a %q, not a %q", submission.ErrWrongType, id, stored, want)
+}

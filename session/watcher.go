@@ -1,0 +1,190 @@
+package session
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/store"
+)
+
+const (
+	// subscribeWait bounds the wait for the first subscription, which a shard that is down would hold up.
+	subscribeWait = time.Second
+	// announceWait is how long a poll that is ahead of the announcements lets them catch up, so that
+	// listeners miss no event just because a read overtook it.
+	announceWait = 200 * time.Millisecond
+)
+
+// watcher brings followers the news of their submissions: at once through one subscription, and by a
+// slow poll in case that loses any. It keeps nothing about submissions that nobody follows.
+type watcher struct {
+	store   *store.Store
+	mailbox string
+	outage  *conn.Outage
+	stopped chan struct{}
+
+	mu           sync.Mutex
+	followers    map[string]map[*follower]struct{}
+	subscription *conn.Subscription
+	subscribedAt time.Time
+	closed       bool
+}
+
+func newWatcher(s *store.Store) *watcher {
+	w := &watcher{
+		store: s, mailbox: store.NewMailbox(), outage: s.Conn().NewOutage("reading outcomes"),
+		stopped: make(chan struct{}), followers: map[string]map[*follower]struct{}{},
+	}
+	go func() {
+		defer close(w.stopped)
+		w.poll(s.Context())
+		w.close()
+	}()
+	return w
+}
+
+// wait returns once the watcher has stopped, which it does when its store is closed.
+func (w *watcher) wait() { <-w.stopped }
+
+func (w *watcher) close() {
+	w.mu.Lock()
+	w.closed = true
+	for _, followers := range w.followers {
+		for f := range followers {
+			f.lose(closedError(w.store))
+		}
+	}
+	clear(w.followers)
+	subscription := w.subscription
+	w.mu.Unlock()
+	if subscription != nil {
+		subscription.Close()
+	}
+}
+
+// follow has announcements reach f. The caller then gives it a starting point, by read or beginAt.
+func (w *watcher) follow(ctx context.Context, f *follower) {
+	w.mu.Lock()
+	if w.closed {
+		f.lose(closedError(w.store))
+		w.mu.Unlock()
+		return
+	}
+	if w.followers[f.id] == nil {
+		w.followers[f.id] = map[*follower]struct{}{}
+	}
+	w.followers[f.id][f] = struct{}{}
+	if w.subscription == nil {
+		w.subscription, w.subscribedAt = w.store.Watch(w.mailbox, w.announced, w.reconnected), time.Now()
+	}
+	ready, patience := w.subscription.Ready(), subscribeWait-time.Since(w.subscribedAt)
+	w.mu.Unlock()
+
+	if patience > 0 {
+		select {
+		case <-ready:
+		case <-ctx.Done():
+		case <-time.After(patience):
+		}
+	}
+}
+
+func (w *watcher) unfollow(f *follower) {
+	w.change(f, func() { f.ended = true })
+}
+
+// change runs apply under the lock, and forgets f if that ends it.
+func (w *watcher) change(f *follower, apply func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	apply()
+	w.forgetEnded(f)
+}
+
+func (w *watcher) forgetEnded(f *follower) {
+	if !f.ended {
+		return
+	}
+	if delete(w.followers[f.id], f); len(w.followers[f.id]) == 0 {
+		delete(w.followers, f.id)
+	}
+}
+
+// beginAt starts f at a snapshot that it need not be told of.
+func (w *watcher) beginAt(f *follower, origin *store.Snapshot) {
+	w.change(f, func() {
+		f.unborn, f.seen = false, origin
+		f.catchUp()
+	})
+}
+
+// read starts f at the present status. first, if given, learns how that went; after an error the
+// poll tries again.
+func (w *watcher) read(f *follower, first chan<- error) {
+	w.store.Read(&store.Read{ID: f.id, Mailbox: w.mailbox, Answer: func(s *store.Snapshot, err error) {
+		w.outage.Observe(err)
+		w.change(f, func() {
+			if f.unborn = false; err != nil {
+				return
+			}
+			if f.found(s); f.seen == nil {
+				err = store.NotFound(f.id)
+			}
+		})
+		if first != nil {
+			first <- err
+		}
+	}})
+}
+
+func (w *watcher) announced(s *store.Snapshot) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for f := range w.followers[s.ID] {
+		f.announced(s)
+		w.forgetEnded(f)
+	}
+}
+
+func (w *watcher) reconnected(partition int) {
+	for _, id := range w.followed() {
+		if w.store.PartitionOf(id) == partition {
+			w.reread(id)
+		}
+	}
+}
+
+func (w *watcher) followed() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.followers))
+}
+
+// reread serves only those who follow id now: for a later one, the answer could be out of date.
+func (w *watcher) reread(id string) {
+	w.mu.Lock()
+	followers := slices.DeleteFunc(slices.Collect(maps.Keys(w.followers[id])), func(f *follower) bool { return f.unborn })
+	w.mu.Unlock()
+	if len(followers) == 0 {
+		return
+	}
+	w.store.Read(&store.Read{ID: id, Mailbox: w.mailbox, Answer: func(s *store.Snapshot, err error) {
+		if w.outage.Observe(err); err != nil {
+			return
+		}
+		for _, f := range followers {
+			w.change(f, func() {
+				switch {
+				case f.seen == nil || s != nil && f.finalOnly:
+					f.found(s)
+				case s == nil || f.isNews(s):
+					time.AfterFunc(announceWait, func() { w.change(f, func() { f.found(s) }) })
+				}
+			})
+		}
+	}})
+}

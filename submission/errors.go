@@ -1,0 +1,79 @@
+package submission
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+)
+
+var (
+	// ErrCancelled is the outcome of a cancelled submission, and the cause of its handler's context.
+	ErrCancelled = errors.New("gridrun: the submission was cancelled")
+	// ErrNotFound means that no submission has the ID.
+	ErrNotFound = errors.New("gridrun: submission not found: it was never stored, was discarded, or finished and expired")
+	// ErrSessionClosed ends the calls and waits of a session that is closed. The work goes on.
+	ErrSessionClosed = errors.New("gridrun: the session is closed")
+	// ErrWrongType means that an ID belongs to a submission of another type.
+	ErrWrongType = errors.New("gridrun: wrong type")
+	// ErrLimit is wrapped by the refusal of a value that is too large or too deep, or a name that is too long.
+	ErrLimit = codec.ErrLimit
+)
+
+// Reason is the kind of thing that made an attempt or a submission fail.
+type Reason string
+
+// The reasons.
+const (
+	ReasonError      Reason = "error"       // the handler returned an error
+	ReasonPermanent  Reason = "permanent"   // the handler returned an error that is not retried
+	ReasonPanic      Reason = "panic"       // the handler panicked
+	ReasonTimeout    Reason = "timeout"     // the attempt ran out of time
+	ReasonDeadline   Reason = "deadline"    // the submission's deadline passed
+	ReasonWorkerLost Reason = "worker-lost" // the process that ran it died, froze or lost Redis
+	ReasonEncoding   Reason = "encoding"    // a payload, state or result could not be decoded or encoded
+)
+
+// Failure describes a failed attempt. Wait returns that of the last one when a submission has failed.
+type Failure struct {
+	ID       ID
+	Reason   Reason
+	Message  string // the error's text, cut at 4 KiB
+	Stack    string // of a panic
+	Attempt  int
+	Executor string // empty if no executor had the submission at the time
+	At       time.Time
+}
+
+func (f *Failure) Error() string {
+	return fmt.Sprintf("gridrun: submission %q failed on attempt %d (%s): %s", f.ID, f.Attempt, f.Reason, f.Message)
+}
+
+// StoreError reports a submit that failed on its way to Redis. Work that it does not list was not
+// stored. To settle an uncertain one, submit it again with WithID and the ID given here.
+type StoreError struct {
+	Stored    []ID
+	Uncertain []ID // may or may not have been stored
+	Err       error
+}
+
+func (e *StoreError) Error() string {
+	const shown = 5
+	text := e.Err.Error()
+	if len(e.Stored) > 0 {
+		text += fmt.Sprintf("; %d stored", len(e.Stored))
+	}
+	switch n := len(e.Uncertain); {
+	case n > shown:
+		text += fmt.Sprintf("; %q and %d more may have been stored", e.Uncertain[:shown], n-shown)
+	case n > 0:
+		text += fmt.Sprintf("; %q may have been stored", e.Uncertain)
+	case len(e.Stored) == 0:
+		text += "; nothing was stored"
+	}
+	return text
+}
+
+// Unwrap returns the cause.
+func (e *StoreError) Unwrap() error { return e.Err }

@@ -1,0 +1,197 @@
+package submission
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Option adjusts a submission. A task type gives its defaults with a method
+// SubmitOptions() []submission.Option; options given to Submit are applied after those.
+type Option func(*options) error
+
+type options = work.Options[Event]
+
+const (
+	maxPriority   = 100
+	maxAttributes = 64
+)
+
+var errNilListener = errors.New("gridrun: the listener is nil")
+
+// WithID names the submission, which makes submitting idempotent: while a submission with this ID
+// is kept, another submit stores nothing and returns the first one's outcome, marked Duplicate.
+func WithID[Text ~string](id Text) Option {
+	return func(o *options) error {
+		o.Name = string(id)
+		return codec.CheckName("ID", o.Name)
+	}
+}
+
+// WithDelay keeps the task from starting for d. It replaces WithRunAt.
+func WithDelay(d time.Duration) Option {
+	return func(o *options) error {
+		o.Delay, o.RunAt = d, time.Time{}
+		return nil
+	}
+}
+
+// WithRunAt keeps the task from starting before t. It replaces WithDelay.
+func WithRunAt(t time.Time) Option {
+	return func(o *options) error {
+		o.Delay, o.RunAt = 0, t
+		return checkYear("WithRunAt", t)
+	}
+}
+
+// WithPriority sets a priority from -100 to 100; the default is 0. Within a queue, workers take
+// ready tasks of a higher priority first.
+func WithPriority(priority int) Option {
+	return func(o *options) error {
+		if priority < -maxPriority || priority > maxPriority {
+			return fmt.Errorf("gridrun: WithPriority takes %d to %d, not %d", -maxPriority, maxPriority, priority)
+		}
+		o.Priority = priority
+		return nil
+	}
+}
+
+// WithAttributes adds up to 64 labels, which queues can match and handlers and Status show.
+func WithAttributes(attributes map[string]string) Option {
+	return func(o *options) error {
+		if err := work.CheckAttributes(attributes); err != nil {
+			return err
+		}
+		if o.Policy.Attributes == nil {
+			o.Policy.Attributes = make(map[string]string, len(attributes))
+		}
+		maps.Copy(o.Policy.Attributes, attributes)
+		if n := len(o.Policy.Attributes); n > maxAttributes {
+			return fmt.Errorf("gridrun: %d attributes, at most %d: %w", n, maxAttributes, ErrLimit)
+		}
+		return nil
+	}
+}
+
+// WithMaxAttempts sets how many attempts may fail before the task does; the default is 10.
+// Yielding, a draining worker and a dead worker use no attempt.
+func WithMaxAttempts(n int) Option {
+	return func(o *options) error {
+		if n < 1 {
+			return fmt.Errorf("gridrun: WithMaxAttempts needs at least 1, not %d", n)
+		}
+		o.Policy.MaxAttempts = n
+		return nil
+	}
+}
+
+// WithMaxRecoveries sets how many times in a row the task is taken over from a dead worker before
+// it fails; the default is 5. For the last three, a worker runs only one such suspect at a time, so
+// that a task which kills its workers does not take others with it.
+func WithMaxRecoveries(n int) Option {
+	return func(o *options) error {
+		if n < 0 {
+			return fmt.Errorf("gridrun: WithMaxRecoveries needs at least 0, not %d", n)
+		}
+		o.Policy.MaxRecoveries = &n
+		return nil
+	}
+}
+
+// WithBackoff sets the delay before a retry: it doubles from first up to longest, and up to half
+// of it is taken off at random. The defaults are 1 second and 10 minutes.
+func WithBackoff(first, longest time.Duration) Option {
+	return func(o *options) error {
+		if first <= 0 || longest < first {
+			return fmt.Errorf("gridrun: WithBackoff needs 0 < first <= longest, not %v and %v", first, longest)
+		}
+		o.Policy.BackoffMin, o.Policy.BackoffMax = storedDuration(first), storedDuration(longest)
+		return nil
+	}
+}
+
+// WithTimeout sets how long an attempt may run without a checkpoint; the default is 30 minutes.
+// Then its context ends and the attempt fails.
+func WithTimeout(d time.Duration) Option {
+	return func(o *options) error {
+		o.Policy.Timeout = storedDuration(d)
+		return checkPositive("WithTimeout", d)
+	}
+}
+
+// WithDeadline fails the submission if it is not final by t, whatever its state then.
+func WithDeadline(t time.Time) Option {
+	return func(o *options) error {
+		if t.IsZero() {
+			return errors.New("gridrun: WithDeadline needs a time, not the zero Time")
+		}
+		o.Policy.Deadline = work.Millis(max(t.UnixMilli(), 1))
+		return checkYear("WithDeadline", t)
+	}
+}
+
+// UntilDiscarded, as a retention, keeps a submission until it is discarded.
+const UntilDiscarded time.Duration = math.MaxInt64
+
+// WithRetention sets how long a result is kept; the default is 1 hour. With 0 the submission goes
+// as it finishes, and only those already waiting or listening get the result.
+func WithRetention(d time.Duration) Option {
+	return func(o *options) (err error) {
+		o.Policy.KeepDone, err = retention("WithRetention", d)
+		return err
+	}
+}
+
+// WithFailureRetention sets how long a failed or cancelled submission is kept; the default is 7 days.
+func WithFailureRetention(d time.Duration) Option {
+	return func(o *options) (err error) {
+		o.Policy.KeepFailed, err = retention("WithFailureRetention", d)
+		return err
+	}
+}
+
+// WithListener is Outcome.Listen from the very start: the listener hears of every change after the
+// submission is stored, until it is final or the session closes.
+func WithListener(listener func(Event)) Option {
+	return func(o *options) error {
+		if listener == nil {
+			return errNilListener
+		}
+		o.Listeners = append(o.Listeners, listener)
+		return nil
+	}
+}
+
+func retention(option string, d time.Duration) (*work.Millis, error) {
+	switch {
+	case d < 0:
+		return nil, fmt.Errorf("gridrun: %s needs 0 or more, or UntilDiscarded, not %v", option, d)
+	case d == UntilDiscarded:
+		return new(work.Forever), nil
+	}
+	return new(work.MillisOf(d)), nil
+}
+
+// storedDuration keeps the largest durations from overflowing when they are rounded up and read back.
+func storedDuration(d time.Duration) work.Millis {
+	return work.MillisOf(min(d, math.MaxInt64-time.Millisecond))
+}
+
+func checkPositive(option string, d time.Duration) error {
+	if d <= 0 {
+		return fmt.Errorf("gridrun: %s needs a positive duration, not %v", option, d)
+	}
+	return nil
+}
+
+func checkYear(option string, t time.Time) error {
+	if t.Year() > 9999 {
+		return fmt.Errorf("gridrun: %s takes a time up to the year 9999, not %v", option, t)
+	}
+	return nil
+}

@@ -1,0 +1,71 @@
+package task
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// Environment is a handler's view of one run of its task. It is safe for concurrent use.
+type Environment work.Environment
+
+func (e *Environment) run() work.Run { return (*work.Environment)(e).Run() }
+
+// ID returns the submission's ID, the same on every run. It makes a good idempotency key.
+func (e *Environment) ID() submission.ID { return submission.ID(e.run().Info().ID) }
+
+// Type returns the task's type.
+func (e *Environment) Type() string { return e.run().Info().Type }
+
+// Attributes returns a copy of the submission's attributes.
+func (e *Environment) Attributes() map[string]string { return maps.Clone(e.run().Info().Attributes) }
+
+// Attempt returns the number of this attempt, from 1. Only a failed attempt raises it.
+func (e *Environment) Attempt() int { return e.run().Info().Attempt }
+
+// MaxAttempts returns the number of the last attempt that the task gets.
+func (e *Environment) MaxAttempts() int { return e.run().Info().MaxAttempts }
+
+// PossibleDuplicate reports whether an earlier run may have done some of this run's work: it failed,
+// was interrupted, or its worker died. It is false on a first run and after a yield.
+func (e *Environment) PossibleDuplicate() bool { return e.run().Info().PossibleDuplicate }
+
+// ReportProgress tells listeners how far the task is. It never blocks, and reports that come in
+// quick succession are merged. The message is cut at 4 KiB.
+func (e *Environment) ReportProgress(done, total int, message string) {
+	e.run().ReportProgress(done, total, message)
+}
+
+// Draining returns a channel that is closed when the worker begins to stop. The handler then has
+// the worker's grace period to finish, checkpoint or yield before its context ends.
+func (e *Environment) Draining() <-chan struct{} { return e.run().Draining() }
+
+// ResumableEnvironment is the Environment of a ResumableTask.
+type ResumableEnvironment[S any] struct {
+	*Environment
+	// State is restored before the handler is called. Only Checkpoint and Yield save it; an error does not.
+	State S
+}
+
+// Resuming reports whether State was restored from an earlier run.
+func (e *ResumableEnvironment[S]) Resuming() bool { return e.run().Info().State != nil }
+
+// Checkpoint stores State and restarts the attempt's timeout. Once it has returned nil, any later
+// run starts from this state. If it fails, the handler should return the error.
+func (e *ResumableEnvironment[S]) Checkpoint(ctx context.Context) error {
+	state, err := work.Encode(e.run(), "the state", &e.State)
+	if err != nil {
+		return err
+	}
+	return e.run().Checkpoint(ctx, state)
+}
+
+// Yield returns the error with which a handler gives up its worker. Once the handler has returned
+// it, State is stored and the task is suspended in one step; it resumes on any worker after delay.
+// Yielding uses no attempt.
+func (e *ResumableEnvironment[S]) Yield(delay time.Duration) error {
+	return &work.YieldError{Delay: delay}
+}

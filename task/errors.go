@@ -1,0 +1,44 @@
+package task
+
+import (
+	"errors"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Why a handler's context ends, as context.Cause gives it. A cancelled task's cause is
+// submission.ErrCancelled.
+var (
+	// ErrLeaseLost means that the task may be running elsewhere, and that this run can change nothing.
+	ErrLeaseLost = errors.New("gridrun: the lease on the task is lost")
+	// ErrTimeout means that the attempt ran too long without a checkpoint.
+	ErrTimeout = errors.New("gridrun: the attempt timed out")
+	// ErrDeadline means that the submission's deadline has passed.
+	ErrDeadline = errors.New("gridrun: the submission's deadline passed")
+	// ErrShutdown means that the worker is stopping and its grace period is over.
+	ErrShutdown = errors.New("gridrun: the worker is shutting down")
+)
+
+// Permanent marks err as one that no retry will mend: the task fails at once. It returns nil for nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &work.PermanentError{Err: err}
+}
+
+// RetryAfter makes the next attempt, if one is left, wait for delay instead of the backoff.
+// It returns nil for nil.
+func RetryAfter(delay time.Duration, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &work.RetryAfterError{Err: err, Delay: delay}
+}
+
+// IsYield reports whether a handler's error is a yield rather than a failure.
+func IsYield(err error) bool {
+	var yield *work.YieldError
+	return errors.As(err, &yield)
+}
