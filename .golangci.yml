@@ -43,7 +43,6 @@ linters:
             - "!${base-path}/telemetry/**"
           allow:
             - $gostd
-            - github.com/google/uuid
             - github.com/gridrun-go/gridrun
             - github.com/redis/go-redis/v9
             - github.com/robfig/cron/v3
@@ -145,6 +144,10 @@ linters:
       - path: (_test\.go$|^examples/)
         linters: [errcheck]
         text: "\\.Close` is not checked"
+      # The markers that give a task its types are used by the type checker alone.
+      - path: ^(task/task|internal/work/kinds)\.go$
+        linters: [unused]
+        text: "[mM]arker"
       # An example ends with log.Fatal, as a user's main would.
       - path: (example\w*_test\.go$|^examples/)
         linters: [gocritic]

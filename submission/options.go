@@ -135,7 +135,7 @@ func WithDeadline(t time.Time) Option {
 	}
 }
 
-// UntilDiscarded, as a retention, keeps a submission until it is discarded.
+// UntilDiscarded is the retention that keeps a submission until it is discarded.
 const UntilDiscarded time.Duration = math.MaxInt64
 
 // WithRetention sets how long a result is kept; the default is 1 hour. With 0 the submission goes

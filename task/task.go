@@ -20,13 +20,13 @@ type ResumableTask[S, R any] interface {
 	Type() string
 }
 
-// Returns, embedded in a struct, makes it a Task with a result of type R.
+// Returns makes a struct that embeds it a Task with a result of type R.
 type Returns[R any] struct{ plainMarker[R] }
 
-// NoResult, embedded in a struct, makes it a Task whose handler returns only an error.
+// NoResult makes a struct that embeds it a Task whose handler returns only an error.
 type NoResult struct{ plainMarker[struct{}] }
 
-// Resumes, embedded in a struct, makes it a ResumableTask with a state of type S and a result of type R.
+// Resumes makes a struct that embeds it a ResumableTask with a state of type S and a result of type R.
 type Resumes[S, R any] struct{ resumableMarker[S, R] }
 
 // The aliases keep the embedded fields unexported.

@@ -67,8 +67,8 @@ func (a *Attempt) failure(reason submission.Reason, message, stack string) *stor
 
 // backoff returns the delay after the given attempt has failed.
 func backoff(policy *work.Policy, attempt int) time.Duration {
-	delay := cmp.Or(policy.BackoffMin.Duration(), work.DefaultBackoffMin)
-	longest := cmp.Or(policy.BackoffMax.Duration(), work.DefaultBackoffMax)
+	delay := cmp.Or(policy.BackoffMin.Duration(), work.DefaultFirstBackoff)
+	longest := cmp.Or(policy.BackoffMax.Duration(), work.DefaultLongestBackoff)
 	for n := 1; n < attempt && delay < longest; n++ {
 		delay += min(delay, longest-delay)
 	}

@@ -55,8 +55,8 @@ type Policy struct {
 // The defaults that workers apply. Those that scripts apply are in the store's Lua.
 const (
 	DefaultMaxAttempts = 10
-	DefaultBackoffMin  = time.Second
-	DefaultBackoffMax  = 10 * time.Minute
+	DefaultFirstBackoff  = time.Second
+	DefaultLongestBackoff  = 10 * time.Minute
 	DefaultTimeout     = 30 * time.Minute
 )
 
