@@ -1,0 +1,53 @@
+// Quickstart runs one task on an embedded grid and prints its typed result.
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/gridrun-go/gridrun/executor"
+	"github.com/gridrun-go/gridrun/grid/embedded"
+	"github.com/gridrun-go/gridrun/session"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// Add is a task: a plain struct that names the type of its result.
+type Add struct {
+	task.Returns[int]
+	A, B int
+}
+
+// Type tells workers which handler to run.
+func (Add) Type() string { return "math.add" }
+
+func main() {
+	ctx, stop := context.WithCancel(context.Background())
+	g := must(embedded.Open(ctx)) // in production: grid.Open(ctx, "redis://...")
+	defer g.Close()
+
+	worker := executor.NewGrid(g)
+	executor.Handle(worker, func(_ context.Context, _ *task.Environment, t Add) (int, error) {
+		return t.A + t.B, nil
+	})
+	stopped := make(chan error)
+	go func() { stopped <- worker.Run(ctx) }()
+
+	s := must(session.New(g))
+	defer s.Close()
+	outcome := must(session.Submit(ctx, s, Add{A: 19, B: 23}))
+	sum := must(outcome.Wait(ctx)) // an int, checked by the compiler
+	fmt.Println("19 + 23 =", sum)
+
+	stop() // the worker finishes what it has started, then Run returns
+	if err := <-stopped; err != nil {
+		log.Print(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
