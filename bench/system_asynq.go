@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hibiken/asynq"
+)
+
+func init() { systems["asynq"] = openAsynq }
+
+const (
+	asynqQueue        = "default"
+	asynqCompletedKey = "asynq:{" + asynqQueue + "}:completed"
+)
+
+type asynqSystem struct {
+	srv       *server
+	redis     asynq.RedisClientOpt
+	client    *asynq.Client
+	inspector *asynq.Inspector
+	sample    sample
+}
+
+func openAsynq(_ context.Context, srv *server) (system, error) {
+	redis := asynq.RedisClientOpt{Addr: srv.addr}
+	s := &asynqSystem{srv: srv, redis: redis, client: asynq.NewClient(redis), inspector: asynq.NewInspector(redis)}
+	if err := s.client.Ping(); err != nil {
+		return nil, errors.Join(err, s.close())
+	}
+	return s, nil
+}
+
+func (s *asynqSystem) close() error { return errors.Join(s.client.Close(), s.inspector.Close()) }
+
+func (s *asynqSystem) enqueue(ctx context.Context, task int) (id string, err error) {
+	// Without a retention asynq deletes a task, and its result, as soon as it is done.
+	info, err := s.client.EnqueueContext(ctx, asynq.NewTask("echo", payload(task)), asynq.Retention(time.Hour))
+	if err != nil {
+		return "", err
+	}
+	return info.ID, nil
+}
+
+func (s *asynqSystem) submit(ctx context.Context, n int) (elapsed time.Duration, err error) {
+	s.sample, elapsed, err = submitConcurrently(ctx, n, s.enqueue)
+	return elapsed, err
+}
+
+func (s *asynqSystem) startWorker(ran func(payload []byte)) (*asynq.Server, error) {
+	worker := asynq.NewServer(s.redis, asynq.Config{Concurrency: concurrency, LogLevel: asynq.WarnLevel})
+	return worker, worker.Start(asynq.HandlerFunc(func(_ context.Context, t *asynq.Task) error {
+		ran(t.Payload())
+		_, err := t.ResultWriter().Write(resultOf(t.Payload()))
+		return err
+	}))
+}
+
+func (s *asynqSystem) drain(ctx context.Context, n int) (time.Duration, error) {
+	tasks := newChecklist(n)
+	start := time.Now()
+	worker, err := s.startWorker(tasks.tick)
+	if err != nil {
+		return 0, err
+	}
+	// Shutdown waits out the worker's idle sleep of about a second, so it stays off the
+	// clock, which stops when Redis holds every result.
+	defer worker.Shutdown()
+	if err := tasks.wait(ctx); err != nil {
+		return 0, err
+	}
+	err = poll(ctx, func() (bool, error) {
+		completed, err := s.srv.client.ZCard(ctx, asynqCompletedKey).Result()
+		return completed == int64(n), err
+	})
+	return time.Since(start), err
+}
+
+func (s *asynqSystem) verify(context.Context) error {
+	return s.sample.verify(func(id string) ([]byte, error) {
+		info, err := s.inspector.GetTaskInfo(asynqQueue, id)
+		if err != nil {
+			return nil, err
+		}
+		if info.State != asynq.TaskStateCompleted {
+			return nil, fmt.Errorf("the task is %v", info.State)
+		}
+		return info.Result, nil
+	})
+}
+
+func (s *asynqSystem) roundTrips(ctx context.Context, n int) ([]time.Duration, error) {
+	worker, err := s.startWorker(func([]byte) {})
+	if err != nil {
+		return nil, err
+	}
+	defer worker.Shutdown()
+	return timeTrips(n, func(task int) (result []byte, err error) {
+		id, err := s.enqueue(ctx, task)
+		if err != nil {
+			return nil, err
+		}
+		err = poll(ctx, func() (bool, error) { // asynq has no way to wait for a result
+			info, err := s.inspector.GetTaskInfo(asynqQueue, id)
+			if err != nil {
+				return false, err
+			}
+			result = info.Result
+			return info.State == asynq.TaskStateCompleted, nil
+		})
+		return result, err
+	})
+}
