@@ -2,12 +2,15 @@ package suite_test
 
 import (
 	"context"
+	"errors"
+	"strings"
 	"testing"
 
 	"github.com/gridrun-go/gridrun/executor"
 	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/gridtest"
 	"github.com/gridrun-go/gridrun/session"
+	"github.com/gridrun-go/gridrun/submission"
 	"github.com/gridrun-go/gridrun/task"
 )
 
@@ -66,4 +69,42 @@ func eachGrid(t *testing.T, test func(*testing.T, *grid.Grid, *session.Processin
 		g := b.Open(options...)
 		test(t, g, newSession(t, g))
 	})
+}
+
+func submitAll[W submission.Work[R], R any](t *testing.T, s *session.ProcessingSession, items []W, options ...submission.Option) []*submission.Outcome[R] {
+	t.Helper()
+	outs, err := session.SubmitAll(patient(t), s, items, options...)
+	must(t, err)
+	return outs
+}
+
+func wantEqual[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s is %+v, want %+v", what, got, want)
+	}
+}
+
+func wantMention(t *testing.T, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			t.Errorf("%q does not mention %q", text, word)
+		}
+	}
+}
+
+// wantRefusal checks that err names gridrun once, mentions words, and wraps kind unless that is nil.
+func wantRefusal(t *testing.T, err, kind error, words ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("no error, want %v mentioning %q", kind, words)
+	}
+	if kind != nil && !errors.Is(err, kind) {
+		t.Errorf("%q does not wrap %q", err, kind)
+	}
+	if strings.LastIndex(err.Error(), "gridrun: ") != 0 {
+		t.Errorf(`%q should say "gridrun: " once, at the start`, err)
+	}
+	wantMention(t, err.Error(), words...)
 }
