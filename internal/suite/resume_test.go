@@ -44,29 +44,29 @@ func TestOnlyCheckpointAndYieldSaveState(t *testing.T) {
 			env.State = int(count.Add(1))
 			switch env.State {
 			case 1:
-				return 0, errors.New("before any checkpoint")
+				env.State = 0
+				return 0, env.Yield(0)
 			case 2:
+				return 0, fmt.Errorf("wrapped: %w", env.Yield(0))
+			case 3:
+				return 0, errors.New("after a change")
+			case 4:
 				err := env.Checkpoint(ctx)
 				env.State = -1
 				return 0, errors.Join(err, errors.New("after a checkpoint"))
-			case 3:
-				panic("after a change")
-			case 4:
-				return 0, fmt.Errorf("wrapped: %w", env.Yield(0))
 			case 5:
-				env.State = 0
-				return 0, env.Yield(0)
+				panic("after a change")
 			}
 			return env.State, nil
 		})
 		wantEqual(t, "the result", result(t, submit(t, s, tally{}, quickRetries)), 6)
 		for i, want := range []resumedRun{
 			{Attempt: 1},
-			{Attempt: 2, PossibleDuplicate: true},
-			{State: 2, Attempt: 3, Resuming: true, PossibleDuplicate: true},
-			{State: 2, Attempt: 4, Resuming: true, PossibleDuplicate: true},
-			{State: 4, Attempt: 4, Resuming: true},
-			{State: 0, Attempt: 4, Resuming: true},
+			{State: 0, Attempt: 1, Resuming: true},
+			{State: 2, Attempt: 1, Resuming: true},
+			{State: 2, Attempt: 2, Resuming: true, PossibleDuplicate: true},
+			{State: 4, Attempt: 3, Resuming: true, PossibleDuplicate: true},
+			{State: 4, Attempt: 4, Resuming: true, PossibleDuplicate: true},
 		} {
 			wantEqual(t, fmt.Sprint("run ", i+1), gridtest.Receive(t, runs), want)
 		}
@@ -102,7 +102,7 @@ func TestYieldFreesTheSlotForItsDelay(t *testing.T) {
 		got := status(t, out)
 		wantEqual(t, "what it waits for", got.Waiting, submission.WaitingForTime)
 		wantEqual(t, "the delay", got.DueAt.Sub(got.SubmittedAt).Truncate(10*time.Minute), time.Hour)
-	})
+	}, gridtest.NoPoll())
 }
 
 func TestAStoredStepIsNotRunAgain(t *testing.T) {
