@@ -29,8 +29,8 @@ func describeRun(env *tallyEnv) resumedRun {
 }
 
 // startTally runs an executor that handles tally with fn.
-func startTally(t *testing.T, g *grid.Grid, fn func(context.Context, *tallyEnv) (int, error), options ...executor.Option) {
-	ex := executor.NewGrid(g, options...)
+func startTally(t *testing.T, g *grid.Grid, fn func(context.Context, *tallyEnv) (int, error)) {
+	ex := executor.NewGrid(g)
 	executor.HandleResumable(ex, func(ctx context.Context, env *tallyEnv, _ tally) (int, error) { return fn(ctx, env) })
 	start(t, ex)
 }
