@@ -1,0 +1,155 @@
+package store
+
+import (
+	"errors"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/gridtest"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+func TestMain(m *testing.M) { gridtest.Main(m, nil) }
+
+// fixture is a store of one partition. No worker stands between it and the scripts, so only they can refuse a write.
+type fixture struct {
+	*Store
+	t *testing.T
+}
+
+func newFixture(t *testing.T, b *gridtest.Backend, ids ...string) fixture {
+	f := fixture{New((*conn.Conn)(b.Open(grid.WithPartitions(1)))), t}
+	t.Cleanup(func() { f.Close(errors.New("the test is over")) })
+	var subs []*Submission
+	for _, id := range ids {
+		subs = append(subs, &Submission{Type: "job", Payload: []byte("payload"), Options: &work.Options[submission.Event]{Name: id}})
+	}
+	f.Place(subs)
+	f.must(f.Submit(t.Context(), subs))
+	return f
+}
+
+func (f fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f fixture) claim(token string, lease time.Duration, want int) []Claimed {
+	f.t.Helper()
+	tasks, _, err := f.Claim(f.t.Context(), 0, Lane{Type: "job"}, 10, token, lease)
+	if err != nil || len(tasks) != want {
+		f.t.Fatalf("claimed %d tasks, %v; want %d", len(tasks), err, want)
+	}
+	return tasks
+}
+
+func (f fixture) report(verb Verb, id, token, data string) (applied bool) {
+	f.t.Helper()
+	answered := make(chan error, 1)
+	f.Report(0, &Report{Verb: verb, ID: id, Token: token, Data: []byte(data), Name: "step", Answer: func(ok bool, err error) {
+		applied = ok
+		answered <- err
+	}})
+	f.must(gridtest.Receive(f.t, answered))
+	return applied
+}
+
+func (f fixture) mustReport(verb Verb, id, token, data string) {
+	f.t.Helper()
+	if !f.report(verb, id, token, data) {
+		f.t.Fatalf("%s by the holder %q was refused", verb, token)
+	}
+}
+
+func (f fixture) renew(token string, lease time.Duration) (lost bool) {
+	f.t.Helper()
+	f.must(f.Renew(f.t.Context(), 0, []string{token}, lease, Hints{Lost: func(string) { lost = true }}))
+	return lost
+}
+
+func (f fixture) snapshot(id string) *Snapshot {
+	f.t.Helper()
+	s, err := f.Get(f.t.Context(), id)
+	f.must(err)
+	s.taken = 0
+	return s
+}
+
+// expectFenced tries every verb with a token that must change nothing.
+func (f fixture) expectFenced(when, id, token string) {
+	f.t.Helper()
+	before := f.snapshot(id)
+	for _, verb := range []Verb{Progress, Checkpoint, Step, Done, Fail, Retry, Yield, Interrupt} {
+		if f.report(verb, id, token, "stale") {
+			f.t.Fatalf("%s: a stale %s was applied", when, verb)
+		}
+	}
+	step, err := f.LoadStep(f.t.Context(), id, "step")
+	f.must(err)
+	if after := f.snapshot(id); !reflect.DeepEqual(after, before) || step != nil {
+		f.t.Fatalf("%s: stale reports left step %q and %+v, want none and %+v", when, step, after, before)
+	}
+}
+
+func (f fixture) expectCheckpoint(task Claimed, want string) {
+	f.t.Helper()
+	if string(task.Checkpoint) != want {
+		f.t.Errorf("the checkpoint is %q, want %q", task.Checkpoint, want)
+	}
+}
+
+func TestRedisRefusesATokenWhoseLeaseRanOut(t *testing.T) {
+	t.Parallel()
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		const id = "a: b"
+		f := newFixture(t, b, id)
+		f.claim("old/1", time.Hour, 1)
+		f.mustReport(Checkpoint, id, "old/1", "first")
+		gridtest.Eventually(t, "the lease to run out", func() bool { return f.renew("old/1", time.Millisecond) })
+
+		if !f.renew("old/1", time.Hour) {
+			t.Error("a lease that had run out was renewed")
+		}
+		f.claim("old/1", time.Hour, 0)
+		f.expectFenced("before the takeover", id, "old/1")
+
+		_, err := f.Upkeep(t.Context(), 0)
+		f.must(err)
+		f.expectFenced("back in line", id, "old/1")
+
+		f.expectCheckpoint(f.claim("new/1", time.Hour, 1)[0], "first")
+		f.mustReport(Checkpoint, id, "new/1", "second")
+		f.expectFenced("under a new holder", id, "old/1")
+		f.mustReport(Interrupt, id, "new/1", "")
+		f.expectCheckpoint(f.claim("new/2", time.Hour, 1)[0], "second")
+
+		f.mustReport(Done, id, "new/2", "result")
+		f.expectFenced("after the result", id, "old/1")
+		if got := f.snapshot(id).Result; string(got) != "result" {
+			t.Errorf("the result is %q", got)
+		}
+	})
+}
+
+func TestRedisRefusesALiveTokenThatNoLongerHoldsTheTask(t *testing.T) {
+	t.Parallel()
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		f := newFixture(t, b, "yields", "finishes", "keeps the lease alive")
+		f.claim("old/1", time.Hour, 3)
+		f.mustReport(Done, "finishes", "old/1", "result")
+		f.expectFenced("after its own result", "finishes", "old/1")
+
+		f.mustReport(Yield, "yields", "old/1", "state")
+		f.expectFenced("after its own yield", "yields", "old/1")
+		f.expectCheckpoint(f.claim("new/1", time.Hour, 1)[0], "state")
+		f.expectFenced("under a new holder", "yields", "old/1")
+
+		f.mustReport(Done, "keeps the lease alive", "old/1", "result")
+	})
+}
