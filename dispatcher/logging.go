@@ -9,13 +9,13 @@ import (
 // LoggingOption adjusts the logging dispatcher.
 type LoggingOption func(*loggingDispatcher)
 
-// WithLevel sets the level of the log records; the default is Info.
-func WithLevel(level slog.Level) LoggingOption {
+// WithLogLevel sets the level of the log records; the default is Info.
+func WithLogLevel(level slog.Level) LoggingOption {
 	return func(d *loggingDispatcher) { d.level = level }
 }
 
-// WithPayloads logs the work itself too. It is left out by default, since it may hold secrets.
-func WithPayloads() LoggingOption {
+// WithLoggedPayloads logs the work itself too. It is left out by default, since it may hold secrets.
+func WithLoggedPayloads() LoggingOption {
 	return func(d *loggingDispatcher) { d.payloads = true }
 }
 

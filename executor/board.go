@@ -15,6 +15,7 @@ type board struct {
 
 	mu     sync.Mutex
 	lanes  map[store.Lane]*readyLane
+	barred map[int]bool // partitions that are slow to answer a claim
 	turns  uint64
 	served map[string]float64 // by queue: tasks taken, divided by its weight
 	clock  float64            // what the queue that was picked last had been served
@@ -34,13 +35,16 @@ type pick struct {
 }
 
 func newBoard(weights map[string]int) *board {
-	return &board{weights: weights, lanes: map[store.Lane]*readyLane{}, served: map[string]float64{}}
+	return &board{weights: weights, lanes: map[store.Lane]*readyLane{}, barred: map[int]bool{}, served: map[string]float64{}}
 }
 
 // add notes that a lane has tasks in a partition.
 func (b *board) add(partition int, lane store.Lane) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.barred[partition] {
+		return
+	}
 	ready := b.lanes[lane]
 	if ready == nil {
 		b.turns++
@@ -54,10 +58,18 @@ func (b *board) add(partition int, lane store.Lane) {
 	}
 }
 
-// dropPartition forgets a partition that does not answer.
-func (b *board) dropPartition(partition int) {
+// admit lifts the bar on a partition.
+func (b *board) admit(partition int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	delete(b.barred, partition)
+}
+
+// bar forgets a partition's lanes, and ignores news of it until it is admitted.
+func (b *board) bar(partition int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.barred[partition] = true
 	for lane, ready := range b.lanes {
 		ready.partitions = slices.DeleteFunc(ready.partitions, func(p int) bool { return p == partition })
 		if len(ready.partitions) == 0 {

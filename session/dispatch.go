@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,9 +10,6 @@ import (
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
-
-// ErrNotAccepted is wrapped by the error of a submit that every dispatcher passed.
-var ErrNotAccepted = errors.New("gridrun: no dispatcher accepted the work")
 
 // minRetryDelay keeps a dispatcher that asks for no delay from spinning.
 const minRetryDelay = time.Millisecond
@@ -35,7 +31,7 @@ func (s *ProcessingSession) dispatch(ctx context.Context, w any, options []submi
 		case work.Abort:
 			return nil, answer.Err
 		case work.Pass:
-			return nil, fmt.Errorf("%w, of type %q: register one that takes it", ErrNotAccepted, content.Type)
+			return nil, fmt.Errorf("%w, of type %q: register one that takes it", submission.ErrNotAccepted, content.Type)
 		case work.RetryLater:
 			select {
 			case <-time.After(max(answer.Delay, minRetryDelay)):

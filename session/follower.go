@@ -1,11 +1,14 @@
 package session
 
-import "github.com/gridrun-go/gridrun/internal/store"
+import (
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
 
 // follower is one wait or one listener. It merges two sources, announcements and reads, into one
 // sequence that only moves forward and ends exactly once. The watcher's mutex guards it.
 type follower struct {
-	id        string
+	work.Ref
 	finalOnly bool
 	deliver   func(update) // must not block
 
@@ -22,7 +25,10 @@ type update struct {
 }
 
 func (f *follower) isNews(s *store.Snapshot) bool {
-	return !f.ended && (f.seen == nil || s.After(f.seen) || s.Final() && !f.seen.After(s))
+	if f.ended || s.Born != f.Born || f.finalOnly && s.ResultWithheld() {
+		return false
+	}
+	return f.seen == nil || s.After(f.seen) || s.Final() && !f.seen.After(s)
 }
 
 func (f *follower) announced(s *store.Snapshot) {
@@ -37,6 +43,7 @@ func (f *follower) advance(s *store.Snapshot) {
 	if !f.isNews(s) {
 		return
 	}
+	s = s.Following(f.seen)
 	f.seen, f.ended = s, s.Final()
 	if f.ended || !f.finalOnly {
 		f.deliver(update{snapshot: s})
@@ -51,14 +58,17 @@ func (f *follower) catchUp() {
 	f.early = nil
 }
 
-// found applies a read, whose snapshot is nil if the submission is gone.
+// isGone reports whether a read found nothing, or another submission under the same ID.
+func (f *follower) isGone(s *store.Snapshot) bool { return s == nil || s.Born != f.Born }
+
+// found applies a read.
 func (f *follower) found(s *store.Snapshot) {
-	if s != nil {
+	if !f.isGone(s) {
 		f.advance(s)
 	}
 	f.catchUp()
-	if s == nil {
-		f.lose(store.NotFound(f.id))
+	if f.isGone(s) {
+		f.lose(store.NotFound(f.ID))
 	}
 }
 

@@ -5,7 +5,6 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 
 	"github.com/gridrun-go/gridrun/dispatcher"
@@ -86,8 +85,13 @@ func closedError(s *store.Store) error {
 	if cause == nil || errors.Is(cause, submission.ErrSessionClosed) {
 		return cause
 	}
-	return fmt.Errorf("%w (%w)", submission.ErrSessionClosed, cause)
+	return gridClosedError{cause}
 }
+
+// gridClosedError is also an ErrSessionClosed, since a session ends with its grid.
+type gridClosedError struct{ error }
+
+func (e gridClosedError) Unwrap() []error { return []error{e.error, submission.ErrSessionClosed} }
 
 // explain names the closing of the session as the cause of a call that it cut short.
 func explain(s *store.Store, err error) error {

@@ -74,14 +74,14 @@ func Attach[T interface {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.store.Get(ctx, string(id))
+	snapshot, err := s.store.Get(ctx, work.Ref{ID: string(id)})
 	if err != nil {
 		return nil, explain(s.store, err)
 	}
 	if snapshot.Lane.Type != want {
 		return nil, wrongType(string(id), snapshot.Lane.Type, want)
 	}
-	return newOutcome[R](s, string(id), false), nil
+	return newOutcome[R](s, work.Ref{ID: string(id), Born: snapshot.Born}, false), nil
 }
 
 // commit stores accepted work, with its listeners in place before anything can happen to it.
@@ -98,11 +98,11 @@ func outcomeOf[R any](s *ProcessingSession, sub *store.Submission) (*submission.
 	if duplicate && sub.ExistingType != sub.Type {
 		return nil, wrongType(sub.ID, sub.ExistingType, sub.Type)
 	}
-	return newOutcome[R](s, sub.ID, duplicate), nil
+	return newOutcome[R](s, work.Ref{ID: sub.ID, Born: sub.Born}, duplicate), nil
 }
 
-func newOutcome[R any](s *ProcessingSession, id string, duplicate bool) *submission.Outcome[R] {
-	return (*submission.Outcome[R])(work.NewOutcome(s.tracker, id, duplicate))
+func newOutcome[R any](s *ProcessingSession, ref work.Ref, duplicate bool) *submission.Outcome[R] {
+	return (*submission.Outcome[R])(work.NewOutcome(s.tracker, ref, duplicate))
 }
 
 func wrongType(id, stored, want string) error {

@@ -1,10 +1,13 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/gridrun-go/gridrun/internal/codec"
 	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
 
@@ -15,24 +18,21 @@ func newTracker(s *store.Store) *tracker { return &tracker{newWatcher(s)} }
 
 func (t *tracker) Values() codec.Values { return t.store.Conn().Values() }
 
-func (t *tracker) Cancel(ctx context.Context, id string) error {
-	if err := closedError(t.store); err != nil {
-		return err
-	}
-	return t.store.Cancel(ctx, id)
+func (t *tracker) Cancel(ctx context.Context, ref work.Ref) error {
+	return explain(t.store, t.store.Cancel(ctx, ref))
 }
 
-func (t *tracker) Status(ctx context.Context, id string) (submission.Status, error) {
-	snapshot, err := t.store.Get(ctx, id)
+func (t *tracker) Status(ctx context.Context, ref work.Ref) (submission.Status, error) {
+	snapshot, err := t.store.Get(ctx, ref)
 	if err != nil {
 		return submission.Status{}, explain(t.store, err)
 	}
 	return snapshot.Status(), nil
 }
 
-func (t *tracker) Wait(ctx context.Context, id string) ([]byte, error) {
+func (t *tracker) Wait(ctx context.Context, ref work.Ref) ([]byte, error) {
 	ended := make(chan update, 1)
-	f := &follower{id: id, finalOnly: true, deliver: func(u update) { ended <- u }}
+	f := &follower{Ref: ref, finalOnly: true, deliver: func(u update) { ended <- u }}
 	t.follow(ctx, f)
 	t.read(f, nil)
 	select {
@@ -47,9 +47,9 @@ func (t *tracker) Wait(ctx context.Context, id string) ([]byte, error) {
 	}
 }
 
-func (t *tracker) Listen(ctx context.Context, id string, listen func(submission.Event)) error {
-	l := newListener(ctx, t.store.Conn().Logger(), id, listen)
-	f := &follower{id: id, deliver: l.push}
+func (t *tracker) Listen(ctx context.Context, ref work.Ref, listen func(submission.Event)) error {
+	l := newListener(ctx, t.store.Conn().Logger(), ref.ID, listen)
+	f := &follower{Ref: ref, deliver: l.push}
 	first := make(chan error, 1)
 	t.follow(ctx, f)
 	t.read(f, first)
@@ -57,12 +57,13 @@ func (t *tracker) Listen(ctx context.Context, id string, listen func(submission.
 	var err error
 	select {
 	case err = <-first:
+	case <-time.After(subscribeWait): // Redis is slow or away; the listener starts when it answers
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	if err != nil {
+	if err = cmp.Or(closedError(t.store), err); err != nil {
 		t.unfollow(f)
-		return explain(t.store, err)
+		return err
 	}
 	l.start(context.AfterFunc(ctx, func() { t.unfollow(f) }))
 	return nil
@@ -75,13 +76,14 @@ func (t *tracker) listenFromStart(ctx context.Context, subs []*store.Submission)
 		for _, listen := range sub.Options.Listeners {
 			sub.Mailbox = t.mailbox
 			l := newListener(context.Background(), t.store.Conn().Logger(), sub.ID, listen)
-			f := &follower{id: sub.ID, deliver: l.push, unborn: true}
+			f := &follower{Ref: work.Ref{ID: sub.ID}, deliver: l.push, unborn: true}
 			t.follow(ctx, f)
 			starts = append(starts, func() {
 				switch {
 				case sub.Fate == store.Stored:
 					t.beginAt(f, sub.Origin())
 				case sub.Fate == store.Duplicate && sub.ExistingType == sub.Type:
+					t.change(f, func() { f.Born = sub.Born })
 					t.read(f, nil)
 				default:
 					t.unfollow(f)

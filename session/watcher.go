@@ -74,10 +74,10 @@ func (w *watcher) follow(ctx context.Context, f *follower) {
 		w.mu.Unlock()
 		return
 	}
-	if w.followers[f.id] == nil {
-		w.followers[f.id] = map[*follower]struct{}{}
+	if w.followers[f.ID] == nil {
+		w.followers[f.ID] = map[*follower]struct{}{}
 	}
-	w.followers[f.id][f] = struct{}{}
+	w.followers[f.ID][f] = struct{}{}
 	if w.subscription == nil {
 		w.subscription, w.subscribedAt = w.store.Watch(w.mailbox, w.announced, w.reconnected), time.Now()
 	}
@@ -88,6 +88,7 @@ func (w *watcher) follow(ctx context.Context, f *follower) {
 		select {
 		case <-ready:
 		case <-ctx.Done():
+		case <-w.store.Context().Done():
 		case <-time.After(patience):
 		}
 	}
@@ -109,44 +110,48 @@ func (w *watcher) forgetEnded(f *follower) {
 	if !f.ended {
 		return
 	}
-	if delete(w.followers[f.id], f); len(w.followers[f.id]) == 0 {
-		delete(w.followers, f.id)
+	if delete(w.followers[f.ID], f); len(w.followers[f.ID]) == 0 {
+		delete(w.followers, f.ID)
 	}
 }
 
 // beginAt starts f at a snapshot that it need not be told of.
 func (w *watcher) beginAt(f *follower, origin *store.Snapshot) {
 	w.change(f, func() {
-		f.unborn, f.seen = false, origin
+		f.unborn, f.Born, f.seen = false, origin.Born, origin
 		f.catchUp()
 	})
 }
 
-// read starts f at the present status. first, if given, learns how that went; after an error the
-// poll tries again.
+// read starts f at the present status. first, if given, gets an error if the submission is gone.
+// If Redis does not answer, the poll tries again.
 func (w *watcher) read(f *follower, first chan<- error) {
-	w.store.Read(&store.Read{ID: f.id, Mailbox: w.mailbox, Answer: func(s *store.Snapshot, err error) {
+	w.store.Read(&store.Read{ID: f.ID, Mailbox: w.mailbox, Answer: func(s *store.Snapshot, err error) {
 		w.outage.Observe(err)
+		var gone error
 		w.change(f, func() {
 			if f.unborn = false; err != nil {
 				return
 			}
 			if f.found(s); f.seen == nil {
-				err = store.NotFound(f.id)
+				gone = store.NotFound(f.ID)
 			}
 		})
 		if first != nil {
-			first <- err
+			first <- gone
 		}
 	}})
 }
 
 func (w *watcher) announced(s *store.Snapshot) {
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	for f := range w.followers[s.ID] {
 		f.announced(s)
 		w.forgetEnded(f)
+	}
+	w.mu.Unlock()
+	if s.ResultWithheld() {
+		w.reread(s.ID)
 	}
 }
 
@@ -179,9 +184,9 @@ func (w *watcher) reread(id string) {
 		for _, f := range followers {
 			w.change(f, func() {
 				switch {
-				case f.seen == nil || s != nil && f.finalOnly:
+				case f.seen == nil || !f.isGone(s) && f.finalOnly:
 					f.found(s)
-				case s == nil || f.isNews(s):
+				case f.isGone(s) || f.isNews(s):
 					time.AfterFunc(announceWait, func() { w.change(f, func() { f.found(s) }) })
 				}
 			})

@@ -3,6 +3,7 @@ package submission
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/codec"
@@ -15,6 +16,8 @@ var (
 	ErrNotFound = errors.New("gridrun: submission not found: it was never stored, was discarded, or finished and expired")
 	// ErrSessionClosed ends the calls and waits of a session that is closed. The work goes on.
 	ErrSessionClosed = errors.New("gridrun: the session is closed")
+	// ErrNotAccepted means that every dispatcher passed the work.
+	ErrNotAccepted = errors.New("gridrun: no dispatcher accepted the work")
 	// ErrWrongType means that an ID belongs to a submission of another type.
 	ErrWrongType = errors.New("gridrun: wrong type")
 	// ErrLimit is wrapped by the refusal of a value that is too large or too deep, or a name that is too long.
@@ -47,12 +50,13 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string {
-	return fmt.Sprintf("gridrun: submission %q failed on attempt %d (%s): %s", f.ID, f.Attempt, f.Reason, f.Message)
+	return fmt.Sprintf("gridrun: submission %q failed on attempt %d (%s): %s", f.ID, f.Attempt, f.Reason, strings.TrimPrefix(f.Message, "gridrun: "))
 }
 
-// StoreError reports a submit that failed on its way to Redis. Work that it does not list was not
-// stored. To settle an uncertain one, submit it again with WithID and the ID given here.
+// StoreError reports a submit that failed on its way to Redis. Work that is in neither Stored
+// nor Uncertain was not stored. To settle an uncertain one, submit it again with WithID and the ID given here.
 type StoreError struct {
+	IDs       []ID // of every item, in the order given
 	Stored    []ID
 	Uncertain []ID // may or may not have been stored
 	Err       error

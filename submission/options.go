@@ -17,10 +17,7 @@ type Option func(*options) error
 
 type options = work.Options[Event]
 
-const (
-	maxPriority   = 100
-	maxAttributes = 64
-)
+const maxPriority = 100
 
 var errNilListener = errors.New("gridrun: the listener is nil")
 
@@ -61,20 +58,15 @@ func WithPriority(priority int) Option {
 	}
 }
 
-// WithAttributes adds up to 64 labels, which queues can match and handlers and Status show.
+// WithAttributes adds labels, which queues can match and handlers and Status show. Names and values
+// may have 4 KiB in all.
 func WithAttributes(attributes map[string]string) Option {
 	return func(o *options) error {
-		if err := work.CheckAttributes(attributes); err != nil {
-			return err
-		}
 		if o.Policy.Attributes == nil {
 			o.Policy.Attributes = make(map[string]string, len(attributes))
 		}
 		maps.Copy(o.Policy.Attributes, attributes)
-		if n := len(o.Policy.Attributes); n > maxAttributes {
-			return fmt.Errorf("gridrun: %d attributes, at most %d: %w", n, maxAttributes, ErrLimit)
-		}
-		return nil
+		return work.CheckAttributes(o.Policy.Attributes)
 	}
 }
 
@@ -92,7 +84,8 @@ func WithMaxAttempts(n int) Option {
 
 // WithMaxRecoveries sets how many times in a row the task is taken over from a dead worker before
 // it fails; the default is 5. For the last three, a worker runs only one such suspect at a time, so
-// that a task which kills its workers does not take others with it.
+// that a task which kills its workers does not take others with it. A run that ends by itself, or
+// stores two new checkpoints or steps, starts the count afresh.
 func WithMaxRecoveries(n int) Option {
 	return func(o *options) error {
 		if n < 0 {

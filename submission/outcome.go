@@ -15,7 +15,7 @@ type Outcome[R any] work.Outcome[Status, Event]
 func (o *Outcome[R]) inner() *work.Outcome[Status, Event] { return (*work.Outcome[Status, Event])(o) }
 
 // ID returns the ID with which any process can attach to the submission.
-func (o *Outcome[R]) ID() ID { return ID(o.inner().ID()) }
+func (o *Outcome[R]) ID() ID { return ID(o.inner().Ref().ID) }
 
 // Duplicate reports whether the submit found the ID taken, and returned the earlier submission's
 // outcome instead of storing new work.
@@ -42,7 +42,7 @@ func (o *Outcome[R]) wait(ctx context.Context) ([]byte, error) {
 		return seen.Result, nil
 	}
 	// A failure is read again each time, since an operator may have retried it.
-	data, err := o.inner().Tracker().Wait(ctx, o.inner().ID())
+	data, err := o.inner().Tracker().Wait(ctx, o.inner().Ref())
 	_, failed := errors.AsType[*Failure](err)
 	switch {
 	case err == nil || failed || errors.Is(err, ErrCancelled):
@@ -55,22 +55,22 @@ func (o *Outcome[R]) wait(ctx context.Context) ([]byte, error) {
 
 // Status reads the submission as it is now.
 func (o *Outcome[R]) Status(ctx context.Context) (Status, error) {
-	return o.inner().Tracker().Status(ctx, o.inner().ID())
+	return o.inner().Tracker().Status(ctx, o.inner().Ref())
 }
 
 // Listen calls listener with the present status and then with each change, in order, until the
-// submission is final or ctx ends. It returns once the listener is in place. Progress events may be
+// submission is final or ctx ends. It returns without waiting for any event. Progress events may be
 // merged; the final event comes exactly once. Each listener has a goroutine of its own, so a slow
 // or panicking one holds up no other.
 func (o *Outcome[R]) Listen(ctx context.Context, listener func(Event)) error {
 	if listener == nil {
 		return errNilListener
 	}
-	return o.inner().Tracker().Listen(ctx, o.inner().ID(), listener)
+	return o.inner().Tracker().Listen(ctx, o.inner().Ref(), listener)
 }
 
 // Cancel makes the submission final at once. A running handler sees its context end;
 // whatever it returns after that is dropped. If it finished first, its result stands.
 func (o *Outcome[R]) Cancel(ctx context.Context) error {
-	return o.inner().Tracker().Cancel(ctx, o.inner().ID())
+	return o.inner().Tracker().Cancel(ctx, o.inner().Ref())
 }

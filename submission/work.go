@@ -9,9 +9,9 @@ type Work[R any] interface{ work.Returning[R] }
 type ID string
 
 // IDFor returns the ID that a submission gets from WithKey(key) together with WithID(name).
-func IDFor(key string, name ID) ID {
+func IDFor[Text ~string](key string, name Text) ID {
 	if key == "" {
-		return name
+		return ID(name)
 	}
 	return ID(work.Qualify(key, string(name)))
 }

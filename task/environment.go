@@ -30,7 +30,8 @@ func (e *Environment) Attempt() int { return e.run().Info().Attempt }
 func (e *Environment) MaxAttempts() int { return e.run().Info().MaxAttempts }
 
 // PossibleDuplicate reports whether an earlier run may have done some of this run's work: it failed,
-// was interrupted, or its worker died. It is false on a first run and after a yield.
+// was interrupted, or its worker died. It then stays true, since any later run may be the one that
+// gets as far as that one did. Yielding does not set it.
 func (e *Environment) PossibleDuplicate() bool { return e.run().Info().PossibleDuplicate }
 
 // ReportProgress tells listeners how far the task is. It never blocks, and reports that come in

@@ -26,19 +26,21 @@ type Attempt struct {
 	// Settled, if set before the attempt is executed, is called once its end is stored or given up.
 	Settled func()
 
-	mu       sync.Mutex
-	ended    bool
-	overdue  bool // the timeout has passed, and the timer now counts the grace period
-	timer    *time.Timer
-	progress progressThrottle
-	steps    map[string][]byte // saved by this run
+	mu        sync.Mutex
+	ended     bool
+	overdue   bool // the timeout has passed, and the timer now counts the grace period
+	timer     *time.Timer
+	progress  progressThrottle
+	steps     map[string][]byte // saved by this run
+	lastState []byte
+	advances  int // new steps and states saved by this run
 }
 
 // Handler does a submission's work and returns its encoded result.
 type Handler func(ctx context.Context, run work.Run) ([]byte, error)
 
 func newAttempt(c *claim, claimed store.Claimed) *Attempt {
-	a := &Attempt{claim: c, record: claimed.Record, info: work.Info{
+	a := &Attempt{claim: c, record: claimed.Record, lastState: claimed.Checkpoint, info: work.Info{
 		ID: claimed.ID, Type: claimed.Lane.Type, Key: claimed.Key, Attributes: claimed.Policy.Attributes,
 		Attempt: claimed.Failures + 1, MaxAttempts: cmp.Or(claimed.Policy.MaxAttempts, work.DefaultMaxAttempts),
 		PossibleDuplicate: claimed.PossibleDuplicate(), Payload: claimed.Payload, State: claimed.Checkpoint,
@@ -49,7 +51,7 @@ func newAttempt(c *claim, claimed store.Claimed) *Attempt {
 
 // Execute calls handler and queues the report of how it ended. No panic gets past it.
 func (a *Attempt) Execute(handler Handler) {
-	if err := a.checkHeld(); err != nil {
+	if err := cmp.Or(a.checkHeld(), context.Cause(a.ctx)); err != nil {
 		a.end(a.ending(nil, err))
 		return
 	}
@@ -69,6 +71,9 @@ func (a *Attempt) Execute(handler Handler) {
 	result, err = handler(a.ctx, a)
 	returned = true
 }
+
+// HandBack ends an attempt that was never executed.
+func (a *Attempt) HandBack() { a.end(&store.Report{Verb: store.Interrupt}) }
 
 type panicError struct {
 	value any

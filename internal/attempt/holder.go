@@ -81,10 +81,17 @@ func (h *Holder) Close() {
 }
 
 // Claim takes up to most tasks of a lane, and reports whether the lane has more. The caller must
-// Execute each attempt.
+// Execute or HandBack each attempt.
 func (h *Holder) Claim(ctx context.Context, partition int, lane store.Lane, most int) (attempts []*Attempt, more bool, err error) {
 	c := h.expect(partition)
-	tasks, more, err := h.store.Claim(ctx, partition, lane, most, c.token, h.Lease)
+	asking, cancel := context.WithTimeout(ctx, h.Lease)
+	defer cancel()
+	tasks, more, err := h.store.Claim(asking, partition, lane, most, c.token, h.Lease)
+	if conn.Uncertain(err) {
+		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = h.store.Release(releasing, partition, c.token) // failing that, the lease runs out
+	}
 	return c.begin(tasks), more, err
 }
 

@@ -1,6 +1,7 @@
 package attempt
 
 import (
+	"bytes"
 	"context"
 
 	"github.com/gridrun-go/gridrun/internal/codec"
@@ -78,6 +79,7 @@ func (a *Attempt) save(ctx context.Context, report *store.Report) error {
 	case err := <-answer:
 		if err == nil {
 			a.restartTimeout()
+			a.countAdvance(report)
 		}
 		return err
 	}
@@ -90,4 +92,23 @@ func (a *Attempt) sendUnlessEnded(report *store.Report) bool {
 		a.send(report)
 	}
 	return !a.ended
+}
+
+// countAdvance forgives a task its lost workers once this run has saved two new things. One is not
+// enough: a task that counts its runs in its state and then crashes would never fail.
+func (a *Attempt) countAdvance(saved *store.Report) {
+	if a.record.Recoveries == 0 {
+		return
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if saved.Verb == store.Checkpoint {
+		if bytes.Equal(saved.Data, a.lastState) {
+			return
+		}
+		a.lastState = saved.Data
+	}
+	if a.advances++; a.advances == 2 && !a.ended {
+		a.send(&store.Report{Verb: store.Advanced})
+	}
 }

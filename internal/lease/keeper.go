@@ -127,7 +127,7 @@ func (k *Keeper) renewAll(ctx context.Context) {
 }
 
 func (k *Keeper) renewChunk(ctx context.Context, partition int, leases []*Lease) {
-	ctx, cancel := context.WithTimeout(ctx, k.duration/2)
+	ctx, cancel := context.WithTimeout(ctx, k.duration/4)
 	defer cancel()
 	tokens := make([]string, len(leases))
 	for i, l := range leases {

@@ -9,9 +9,10 @@ import (
 )
 
 var (
-	claimScript = script("claim")
-	renewScript = script("renew")
-	stepScript  = script("step")
+	claimScript   = script("claim")
+	releaseScript = script("release")
+	renewScript   = script("renew")
+	stepScript    = script("step")
 )
 
 // Claimed is a task that a claim has taken.
@@ -42,6 +43,12 @@ func (s *Store) Claim(ctx context.Context, partition int, lane Lane, most int, t
 		tasks = append(tasks, Claimed{ID: unescape(asString(f[0])), Record: record, Payload: asBytes(f[2]), Checkpoint: asBytes(f[3])})
 	}
 	return tasks, asInt(list[1]) > 0, nil
+}
+
+// Release undoes a claim whose tasks the caller has never seen.
+func (s *Store) Release(ctx context.Context, partition int, token string) error {
+	_, err := s.conn.Run(ctx, partition, releaseScript, token)
+	return err
 }
 
 // Renew extends leases. It passes on, as hints, the leases that are lost and the tasks that were

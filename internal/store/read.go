@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 var readScript = script("read")
@@ -24,19 +25,19 @@ func (r *Read) Size() int { return len(r.ID) }
 func (s *Store) Read(r *Read) { s.partitions[s.PartitionOf(r.ID)].reads.Add(r) }
 
 // Get returns a submission's snapshot.
-func (s *Store) Get(ctx context.Context, id string) (*Snapshot, error) {
+func (s *Store) Get(ctx context.Context, ref work.Ref) (*Snapshot, error) {
 	type answer struct {
 		snapshot *Snapshot
 		err      error
 	}
 	answers := make(chan answer, 1)
-	s.Read(&Read{ID: id, Answer: func(snapshot *Snapshot, err error) { answers <- answer{snapshot, err} }})
+	s.Read(&Read{ID: ref.ID, Answer: func(snapshot *Snapshot, err error) { answers <- answer{snapshot, err} }})
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case a := <-answers:
-		if a.snapshot == nil && a.err == nil {
-			return nil, NotFound(id)
+		if a.err == nil && (a.snapshot == nil || !ref.Matches(a.snapshot.Born)) {
+			return nil, NotFound(ref.ID)
 		}
 		return a.snapshot, a.err
 	}

@@ -2,7 +2,6 @@ package store
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -15,12 +14,12 @@ import (
 // are the same text and are parsed once.
 type Record struct {
 	state      byte
-	version    int64 // counts the changes that were announced
-	submitted  work.Millis
+	version    int64       // counts the changes that were announced
+	Born       int64       // when it was submitted, as in work.Ref
 	since      work.Millis // when it entered its state
 	ran        work.Millis // in runs that have ended
 	Failures   int
-	recoveries int
+	Recoveries int
 	due        work.Millis // the end of a delay or, once final, of the retention
 	marks      string
 	watchers   string // mailboxes
@@ -70,30 +69,27 @@ func parseRecord(text string) (*Record, error) {
 	if len(f) != recordFields || len(f[0]) != 1 {
 		return nil, fmt.Errorf("gridrun: stored record %q is damaged", text)
 	}
-	var errs []error
+	damaged := false
 	number := func(digits string) int64 {
 		if digits == "" {
 			return 0
 		}
 		n, err := strconv.ParseInt(digits, 10, 64)
-		if err != nil {
-			errs = append(errs, err)
-		}
+		damaged = damaged || err != nil
 		return n
 	}
 	r := &Record{
 		state: f[0][0], version: number(f[1]),
-		submitted: work.Millis(number(f[2])), since: work.Millis(number(f[3])), ran: work.Millis(number(f[4])),
-		Failures: int(number(f[5])), recoveries: int(number(f[6])), due: work.Millis(number(f[7])),
+		Born: number(f[2]), since: work.Millis(number(f[3])), ran: work.Millis(number(f[4])),
+		Failures: int(number(f[5])), Recoveries: int(number(f[6])), due: work.Millis(number(f[7])),
 		marks: f[8], watchers: f[9], token: f[10], Key: unescape(f[12]),
 	}
-	var laneErr, policyErr error
-	r.Lane, laneErr = parseLane(f[11])
-	if f[13] != "" {
-		policyErr = json.Unmarshal([]byte(f[13]), &r.Policy)
+	var err error
+	if r.Lane, err = parseLane(f[11]); err == nil && f[13] != "" {
+		err = json.Unmarshal([]byte(f[13]), &r.Policy)
 	}
-	if err := errors.Join(append(errs, laneErr, policyErr)...); err != nil {
-		return nil, fmt.Errorf("gridrun: stored record %q is damaged: %w", text, err)
+	if damaged || err != nil {
+		return nil, fmt.Errorf("gridrun: stored record %q is damaged", text)
 	}
 	return r, nil
 }

@@ -18,6 +18,7 @@ const (
 	Progress   Verb = "progress"
 	Checkpoint Verb = "checkpoint"
 	Step       Verb = "step"
+	Advanced   Verb = "advanced" // the task is getting on, so its lost workers are forgiven
 	Done       Verb = "done"
 	Fail       Verb = "fail"
 	Retry      Verb = "retry"

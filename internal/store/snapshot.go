@@ -49,14 +49,21 @@ func parseSnapshot(text string) (_ *Snapshot, rest string, err error) {
 	return s, text, nil
 }
 
-// After reports whether s shows a later moment than other. An ID can be used again, by a
-// submission whose versions start afresh.
-func (s *Snapshot) After(other *Snapshot) bool {
-	if s.submitted != other.submitted {
-		return s.submitted > other.submitted
+// After reports whether s shows a later moment of a submission than other does.
+func (s *Snapshot) After(other *Snapshot) bool { return s.version > other.version }
+
+// Following completes s from the snapshot before it: progress is announced without the errors.
+func (s *Snapshot) Following(previous *Snapshot) *Snapshot {
+	if s.Event != submission.EventProgress || previous == nil {
+		return s
 	}
-	return s.version > other.version
+	whole := *s
+	whole.errors = previous.errors
+	return &whole
 }
+
+// ResultWithheld reports whether the result was too large to announce, and has to be read.
+func (s *Snapshot) ResultWithheld() bool { return s.state == stateDone && s.Result == nil }
 
 // State returns the public state.
 func (r *Record) State() submission.State {
@@ -93,11 +100,12 @@ func (s *Snapshot) Err() error {
 
 // Status returns the public view.
 func (s *Snapshot) Status() submission.Status {
+	submitted := work.Millis(s.Born / 1000)
 	status := submission.Status{
 		ID: submission.ID(s.ID), Type: s.Lane.Type, Key: s.Key, Queue: s.Lane.Queue, Priority: s.Lane.Priority,
 		Attributes: maps.Clone(s.Policy.Attributes), State: s.State(), Progress: parseProgress(s.progress),
 		Executor: holderOf(s.token), Attempt: s.Failures + 1, Errors: parseFailures(s.ID, s.errors),
-		SubmittedAt: s.submitted.Time(),
+		SubmittedAt: submitted.Time(),
 	}
 	ran, end := s.ran, s.taken
 	switch {
@@ -113,6 +121,6 @@ func (s *Snapshot) Status() submission.Status {
 	if s.state == stateFailed {
 		status.Failure = lastFailure(s.ID, s.errors)
 	}
-	status.Ran, status.Waited = ran.Duration(), max(end-s.submitted-ran, 0).Duration()
+	status.Ran, status.Waited = ran.Duration(), max(end-submitted-ran, 0).Duration()
 	return status
 }

@@ -34,6 +34,7 @@ type Store struct {
 type partitionBatchers struct {
 	submits *batch.Batcher[*pendingSubmit]
 	reports *batch.Batcher[*Report]
+	cancels *batch.Batcher[*cancellation]
 	reads   *batch.Batcher[*Read]
 }
 
@@ -43,10 +44,11 @@ func New(c *conn.Conn) *Store {
 	s.ctx, s.stop = context.WithCancelCause(c.Context())
 	s.anywhere = s.newAnywhereBatcher()
 	for p := range s.partitions {
-		submitter, reporter := c.NewWriter(), c.NewWriter()
+		submitter, reporter, canceller := c.NewWriter(), c.NewWriter(), c.NewWriter()
 		s.partitions[p] = partitionBatchers{
 			submits: batch.New(func(items []*pendingSubmit) { s.sendSubmits(submitter, p, items) }),
 			reports: batch.New(func(items []*Report) { s.sendReports(reporter, p, items) }),
+			cancels: batch.New(func(items []*cancellation) { s.sendCancels(canceller, p, items) }),
 			reads:   batch.New(func(items []*Read) { s.sendReads(p, items) }),
 		}
 	}
@@ -60,6 +62,7 @@ func (s *Store) Close(cause error) {
 	for _, p := range s.partitions {
 		p.submits.Wait()
 		p.reports.Wait()
+		p.cancels.Wait()
 		p.reads.Wait()
 	}
 }

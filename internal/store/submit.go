@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/gridrun-go/gridrun/internal/conn"
@@ -33,13 +34,13 @@ type Submission struct {
 type Receipt struct {
 	Fate         Fate
 	ExistingType string // of the submission that has the ID, if Fate is Duplicate
-	at           work.Millis
+	Born         int64  // as in work.Ref
 }
 
 // Origin returns a stored submission as it was before its first change.
 func (sub *Submission) Origin() *Snapshot {
-	return &Snapshot{ID: sub.ID, taken: sub.at, Record: &Record{
-		state: stateReady, submitted: sub.at, Lane: Lane{Type: sub.Type}, Policy: sub.Options.Policy,
+	return &Snapshot{ID: sub.ID, taken: work.Millis(sub.Born / 1000), Record: &Record{
+		state: stateReady, Born: sub.Born, Lane: Lane{Type: sub.Type}, Policy: sub.Options.Policy,
 	}}
 }
 
@@ -164,10 +165,12 @@ func (s *Store) sendSubmits(w *conn.Writer, partition int, items []*pendingSubmi
 		case err != nil:
 			item.arrive(Receipt{Fate: NotStored}, err)
 		case answers[1+i] == "+":
-			item.arrive(Receipt{Fate: Stored, at: work.Millis(now)}, nil)
+			item.arrive(Receipt{Fate: Stored, Born: now}, nil)
 		default:
-			lane, err := parseLane(answers[1+i])
-			item.arrive(Receipt{Fate: Duplicate, ExistingType: lane.Type}, err)
+			submitted, laneText, _ := strings.Cut(answers[1+i], ",")
+			born, _ := strconv.ParseInt(submitted, 10, 64)
+			lane, err := parseLane(laneText)
+			item.arrive(Receipt{Fate: Duplicate, Born: born, ExistingType: lane.Type}, err)
 		}
 	}
 }
@@ -210,6 +213,7 @@ func storeError(subs []*Submission, cause error) error {
 	}
 	err := &submission.StoreError{Err: cause}
 	for _, sub := range subs {
+		err.IDs = append(err.IDs, submission.ID(sub.ID))
 		switch sub.Fate {
 		case Uncertain:
 			err.Uncertain = append(err.Uncertain, submission.ID(sub.ID))

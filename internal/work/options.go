@@ -1,6 +1,11 @@
 package work
 
-import "time"
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+)
 
 // Options is what a submission's options add up to.
 type Options[Event any] struct {
@@ -54,15 +59,20 @@ type Policy struct {
 
 // The defaults that workers apply. Those that scripts apply are in the store's Lua.
 const (
-	DefaultMaxAttempts = 10
-	DefaultFirstBackoff  = time.Second
-	DefaultLongestBackoff  = 10 * time.Minute
-	DefaultTimeout     = 30 * time.Minute
+	DefaultMaxAttempts    = 10
+	DefaultFirstBackoff   = time.Second
+	DefaultLongestBackoff = 10 * time.Minute
+	DefaultTimeout        = 30 * time.Minute
 )
 
 // CheckAttributes refuses attributes whose names or values could not be stored as they are.
 func CheckAttributes(attributes map[string]string) error {
+	const maxSize = 4 << 10 // they are part of the record, which every change rewrites
+	size := 0
 	for name, value := range attributes {
+		if size += len(name) + len(value); size > maxSize {
+			return fmt.Errorf("gridrun: %w: attributes may have %d bytes in all, and these have at least %d", codec.ErrLimit, maxSize, size)
+		}
 		if err := CheckLabel("attribute name", name); err != nil {
 			return err
 		}

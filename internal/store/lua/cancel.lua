@@ -1,14 +1,20 @@
--- Cancels a submission unless it is final, and removes it if asked to.
--- Arguments: ID, "cancel" or "discard".
--- Reply: "+", or "-" if there is no such submission.
+-- Cancels submissions that are not final, and removes those that are to be discarded.
+-- Arguments, per submission: ID, when it was submitted ("" for whichever has the ID), "cancel" or "discard".
+-- Reply, a character per submission: "+", or "-" if it is gone.
 --include exit
 
 return once(function()
   allow_when_full()
-  local id = ARGV[2]
-  local rec = load_kept(id)
-  if not rec then return commit('-') end
-  if not is_final(rec) then cancel(rec) end
-  if ARGV[3] == 'discard' and records[id] then remove(rec) end
-  return commit('+')
+  local ids, answers = load_arguments(2, 3), {}
+  for n, id in ipairs(ids) do
+    local rec, submitted = load_kept(id), ARGV[3 * n]
+    if rec and (submitted == '' or submitted == rec.submitted) then
+      if not is_final(rec) then cancel(rec) end
+      if ARGV[3 * n + 1] == 'discard' and records[id] then remove(rec) end
+      answers[n] = '+'
+    else
+      answers[n] = '-'
+    end
+  end
+  return commit(table.concat(answers))
 end)

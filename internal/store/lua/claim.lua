@@ -1,10 +1,10 @@
 -- Takes ready tasks of one lane under a new lease. A replay finds the lease, and returns its tasks.
 -- Arguments: lane, most tasks, token, lease duration.
--- Reply: notes, tasks still ready in the lane, then per task its ID, record ("" repeats the one
+-- Reply: notes, what is left in the ready list, then per task its ID, record ("" repeats the one
 --   before), payload and checkpoint.
 --include exit
 
-local MAX_BYTES = 4 * 1024 * 1024
+local MAX_BYTES, MAX_LOOKED = 4 * 1024 * 1024, 256
 local lane, most, token, duration = ARGV[2], tonumber(ARGV[3]), ARGV[4], tonumber(ARGV[5])
 
 local taken, payloads, checkpoints, bytes = {}, {}, {}, 0
@@ -18,22 +18,30 @@ local function take(rec)
   bytes = bytes + #(payloads[rec.id] or '') + #(checkpoints[rec.id] or '')
 end
 
-local function claim()
-  local ids = call('LPOP', prefix .. 'ready:' .. lane, most) or {}
+-- Returns whether there may be room for more.
+local function take_ready(ids)
   load_all(ids)
-  for i, id in ipairs(ids) do
-    if bytes >= MAX_BYTES then
-      for back = #ids, i, -1 do append(to_front, lane, ids[back]) end
-      break
-    end
+  for _, id in ipairs(ids) do
     local rec = records[id]
-    if rec and rec.state == READY and rec.lane == lane and not enforce_deadline(rec) then
+    if bytes >= MAX_BYTES then
+      append(to_front, lane, id)
+    elseif rec and rec.state == READY and rec.lane == lane and not enforce_deadline(rec) then
       move(rec, EXECUTING)
       rec.token = token
       announce(rec, has(rec, CHECKPOINT) and 'resumed' or 'started')
       take(rec)
     end
   end
+  return #taken < most and bytes < MAX_BYTES
+end
+
+local function claim()
+  local looked = 0
+  repeat
+    local wanted = most - #taken
+    local ids = call('LPOP', prefix .. 'ready:' .. lane, wanted) or {}
+    looked = looked + wanted
+  until not take_ready(ids) or #ids < wanted or looked >= MAX_LOOKED
   if #taken > 0 then grant_lease(token, duration, taken) end
 end
 
@@ -50,7 +58,7 @@ allow_when_full()
 local claimed = get('claims', token)
 if claimed then replay(words(claimed)) else claim() end
 
-local reply = {commit(''), tonumber(call('HGET', prefix .. 'ready', lane) or 0)}
+local reply = {commit(''), call('LLEN', prefix .. 'ready:' .. lane)}
 
 local small = {}
 for _, id in ipairs(taken) do

@@ -5,9 +5,7 @@
 
 local MAX_BYTES = 4 * 1024 * 1024
 
-local ids, reply, bytes = {}, {}, 0
-for i = 2, #ARGV, 2 do ids[#ids + 1] = ARGV[i] end
-load_all(ids)
+local ids, reply, bytes = load_arguments(2, 2), {}, 0
 
 for n, id in ipairs(ids) do
   local rec, mailbox = records[id], ARGV[2 * n + 1]

@@ -8,7 +8,7 @@ local function save_checkpoint(rec, state)
   mark(rec, CHECKPOINT)
 end
 
-local during, ending = {checkpoint = save_checkpoint}, {}
+local during, ending = {checkpoint = save_checkpoint, advanced = clear_suspicion}, {}
 
 function during.progress(rec, progress)
   put('progress', rec.id, progress)
@@ -40,7 +40,6 @@ end
 
 function ending.yield(rec, state, delay)
   save_checkpoint(rec, state)
-  unmark(rec, REPEAT)
   pause(rec, SUSPENDED, 'suspended', tonumber(delay))
 end
 
@@ -48,16 +47,14 @@ ending.interrupt = interrupt
 
 return once(function()
   allow_when_full()
-  local ids, answers = {}, {}
-  for i = 3, #ARGV, 3 do ids[#ids + 1] = ARGV[i] end
-  load_all(ids)
+  local ids, answers = load_arguments(3, 3), {}
 
   local verb, token, parameter
   for n, id in ipairs(ids) do
     local header = ARGV[3 * n - 1]
     if header ~= '' then verb, token, parameter = string.match(header, '^(%a+) ([^ ]+) (.*)$') end
     local rec, ends = records[id], ending[verb]
-    if claimed_by(rec, token) and lease_stands(token) then
+    if claimed_by(rec, token) and lease_stands(token) and not enforce_deadline(rec) then
       local apply = ends or during[verb]
       apply(rec, ARGV[3 * n + 1], parameter)
       if ends then settle(token) end

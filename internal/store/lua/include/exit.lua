@@ -10,7 +10,7 @@ local expiring = {}
 local function record_error(rec, detail)
   local lines = {}
   if has(rec, ERRORS) then
-    for line in string.gmatch(get('errors', rec.id), '[^\n]+') do lines[#lines + 1] = line end
+    for line in string.gmatch(get('errors', rec.id) or '', '[^\n]+') do lines[#lines + 1] = line end
   end
   lines[#lines + 1] = NOW .. ' ' .. digits(rec.failures + 1) .. ' ' .. (is_leased(rec) and rec.token or '') .. ' ' .. detail
   put('errors', rec.id, table.concat(lines, '\n', math.max(#lines - KEPT_ERRORS + 1, 1)))

@@ -55,6 +55,14 @@ local function load(id)
   return records[id]
 end
 
+-- Loads the submissions whose IDs are every step-th argument from first on, and returns the IDs.
+local function load_arguments(first, step)
+  local ids = {}
+  for i = first, #ARGV, step do ids[#ids + 1] = ARGV[i] end
+  load_all(ids)
+  return ids
+end
+
 local function save(rec)
   changed[rec.id] = true
 end

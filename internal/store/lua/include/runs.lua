@@ -3,7 +3,7 @@
 
 local MAX_RECOVERIES, ISOLATED_RECOVERIES = 5, 3
 
--- A run that ends by itself shows that the task does not kill its worker.
+-- A run that ends by itself, or keeps advancing, shows that the task does not kill its worker.
 local function clear_suspicion(rec)
   if rec.recoveries == '0' then return end
   rec.recoveries = '0'

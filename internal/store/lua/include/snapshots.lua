@@ -6,9 +6,17 @@ local function sized(text)
   return #text .. ':' .. text
 end
 
+local MAX_ANNOUNCED = 64 * 1024
+
+-- A large result would swamp subscribers, so they are left to read it, unless it will not be kept.
+local function result_of(rec, event)
+  local result = rec.state == DONE and get('bodies', rec.id) or ''
+  return (event == 'status' or #result <= MAX_ANNOUNCED or rec.policy.keep_done == 0) and result
+end
+
 local function snapshot(rec, event)
   return sized(rec.id) .. sized(event) .. sized(NOW) .. sized(encode(rec)) ..
     sized(has(rec, PROGRESS) and get('progress', rec.id)) ..
-    sized(has(rec, ERRORS) and get('errors', rec.id)) ..
-    sized(rec.state == DONE and get('bodies', rec.id))
+    sized(has(rec, ERRORS) and event ~= 'progress' and get('errors', rec.id)) ..
+    sized(result_of(rec, event))
 end

@@ -92,7 +92,11 @@ local function commit(reply)
   flush_records() -- first, so that a full Redis refuses a submit before it has changed anything
   flush_writes()
   for lane, ids in pairs(to_back) do variadic('RPUSH', 'ready:' .. lane, ids) end
-  for lane, ids in pairs(to_front) do variadic('LPUSH', 'ready:' .. lane, ids) end
+  for lane, ids in pairs(to_front) do
+    local backwards = {}
+    for i, id in ipairs(ids) do backwards[#ids + 1 - i] = id end
+    variadic('LPUSH', 'ready:' .. lane, backwards)
+  end
   flush_counts()
   if #hints > 0 then publish('work', table.concat(hints, '\n')) end
   for mailbox, snapshots in pairs(messages) do publish('watch:' .. mailbox, table.concat(snapshots)) end

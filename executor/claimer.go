@@ -1,0 +1,161 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/attempt"
+	"github.com/gridrun-go/gridrun/internal/conn"
+)
+
+const (
+	// slowClaim is how long a claim may hold up those of other partitions.
+	slowClaim = 500 * time.Millisecond
+	// claimRetry is how soon a partition is tried again after a claim has failed.
+	claimRetry = 200 * time.Millisecond
+)
+
+// claimer fills a worker's free slots. It makes one claim at a time, except that it leaves a slow
+// one behind, so that a shard which is down stalls no other.
+type claimer struct {
+	*worker
+	outage   *conn.Outage
+	answers  chan *claimCall
+	current  *claimCall
+	inFlight int
+	slow     *time.Timer
+	waiting  []*claimCall // whose tasks do not all have slots yet
+}
+
+type claimCall struct {
+	pick
+	attempts []*attempt.Attempt
+	more     bool
+	err      error
+}
+
+func newClaimer(w *worker) *claimer {
+	return &claimer{
+		worker: w, outage: w.core.conn.NewOutage("claiming tasks"),
+		answers: make(chan *claimCall), slow: time.NewTimer(slowClaim),
+	}
+}
+
+func (c *claimer) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		c.startWaiting()
+		changed := c.changed
+		if c.claimIfFree(ctx); c.current != nil && len(c.waiting) == 0 {
+			changed = nil // nothing can be done about a change before the answer
+		}
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case call := <-c.answers:
+			c.receive(call)
+		case <-c.slow.C:
+			if c.current != nil {
+				c.board.bar(c.current.partition)
+				c.current = nil
+			}
+		}
+	}
+	for c.inFlight > 0 {
+		c.receive(<-c.answers)
+	}
+	c.startWaiting()
+	for _, call := range c.waiting {
+		for _, a := range call.attempts {
+			a.HandBack()
+		}
+	}
+}
+
+// free returns how many more tasks the worker may claim. A slot is free when its handler returns, so
+// that claiming and storing results overlap; results that Redis is slow to take hold claims back.
+func (c *claimer) free() int {
+	slots := int64(c.core.config.concurrency)
+	return int(min(slots-c.running.Load(), slots-max(c.unsettled.Load()-slots, 0)))
+}
+
+func (c *claimer) claimIfFree(ctx context.Context) {
+	free := c.free()
+	if c.current != nil || len(c.waiting) > 0 || free <= 0 {
+		return
+	}
+	next, ok := c.board.take(free, c.suspects.Load() == 0)
+	if !ok {
+		return
+	}
+	if next.lane.Suspect {
+		c.suspects.Add(1)
+	}
+	call := &claimCall{pick: next}
+	c.current = call
+	c.inFlight++
+	c.slow.Reset(slowClaim)
+	go func() {
+		call.attempts, call.more, call.err = c.holder.Claim(ctx, next.partition, next.lane, next.most)
+		c.answers <- call
+	}()
+}
+
+func (c *claimer) receive(call *claimCall) {
+	c.inFlight--
+	c.outage.Observe(call.err)
+	if call != c.current || call.err != nil {
+		// The partition's lanes come back on the board when a sweep reaches it.
+		c.board.bar(call.partition)
+		c.board.admit(call.partition)
+		c.sweeper.sweepIn(call.partition, claimRetry)
+	}
+	if call == c.current {
+		c.current = nil
+	}
+	if call.more {
+		c.board.add(call.partition, call.lane)
+	}
+	c.board.charge(call.lane.Queue, len(call.attempts))
+
+	settled := func() {
+		c.clearSuspect(call)
+		c.unsettled.Add(-1)
+		c.signal()
+	}
+	for _, a := range call.attempts {
+		a.Settled = settled
+	}
+	c.unsettled.Add(int64(len(call.attempts)))
+	if len(call.attempts) > 0 {
+		c.waiting = append(c.waiting, call)
+	} else {
+		c.clearSuspect(call)
+	}
+}
+
+func (c *claimer) clearSuspect(call *claimCall) {
+	if call.lane.Suspect {
+		c.suspects.Add(-1)
+	}
+}
+
+func (c *claimer) startWaiting() {
+	for len(c.waiting) > 0 {
+		call := c.waiting[0]
+		handler := c.core.handlerFor(call.lane)
+		for ; len(call.attempts) > 0; call.attempts = call.attempts[1:] {
+			if c.running.Load() >= int64(c.core.config.concurrency) {
+				return
+			}
+			c.running.Add(1)
+			go c.execute(call.attempts[0], handler)
+		}
+		c.waiting[0], c.waiting = nil, c.waiting[1:]
+	}
+}
+
+func (c *claimer) execute(a *attempt.Attempt, handler attempt.Handler) {
+	defer c.signal()
+	defer c.running.Add(-1)
+	a.Execute(handler)
+}
