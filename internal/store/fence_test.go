@@ -75,7 +75,7 @@ func (f fixture) renew(token string, lease time.Duration) (lost bool) {
 
 func (f fixture) snapshot(id string) *Snapshot {
 	f.t.Helper()
-	s, err := f.Get(f.t.Context(), id)
+	s, err := f.Get(f.t.Context(), work.Ref{ID: id})
 	f.must(err)
 	s.taken = 0
 	return s

@@ -14,8 +14,8 @@ import (
 var awkwardTexts = []string{"", "plain", "a b", "a:b", "100%", "%20", "%zz", "a+b", "line\nbreak\r\t", "\x00\x7f\xff", "{tag}/!", "заказ\u00a0№"}
 
 const (
-	executingRecord = `x 3 1000 1500 40 2 1  cr aB my%20host/T0k -5:gpu:video%3Acut:7:! key%201 {"attributes":{"a b":"c d"},"attempts":4}`
-	doneRecord      = "D 1 1000 1500 40 0 0 9000   host/T0k 0::sum::  "
+	executingRecord = `x 3 1000000 1500 40 2 1  cr aB my%20host/T0k -5:gpu:video%3Acut:7:! key%201 {"attributes":{"a b":"c d"},"attempts":4}`
+	doneRecord      = "D 1 1000000 1500 40 0 0 9000   host/T0k 0::sum::  "
 )
 
 func sized(fields ...string) string {
@@ -80,7 +80,7 @@ func FuzzParsedLaneCanBeStoredAgain(f *testing.F) {
 func TestRecordFieldsArePartOfTheStoredFormat(t *testing.T) {
 	t.Parallel()
 	want := &Record{
-		state: stateExecuting, version: 3, submitted: 1000, since: 1500, ran: 40, Failures: 2, recoveries: 1,
+		state: stateExecuting, version: 3, Born: 1_000_000, since: 1500, ran: 40, Failures: 2, Recoveries: 1,
 		marks: "cr", watchers: "aB", token: "my%20host/T0k", Lane: Lane{-5, "gpu", "video:cut", "7", true}, Key: "key 1",
 		Policy: work.Policy{Attributes: map[string]string{"a b": "c d"}, MaxAttempts: 4},
 	}
