@@ -15,6 +15,8 @@ import (
 
 func TestMain(m *testing.M) { gridtest.Main(m, nil) }
 
+const oldToken = "old/1"
+
 // fixture is a store of one partition. No worker stands between it and the scripts, so only they can refuse a write.
 type fixture struct {
 	*Store
@@ -40,9 +42,9 @@ func (f fixture) must(err error) {
 	}
 }
 
-func (f fixture) claim(token string, lease time.Duration, want int) []Claimed {
+func (f fixture) claim(token string, want int) []Claimed {
 	f.t.Helper()
-	tasks, _, err := f.Claim(f.t.Context(), 0, Lane{Type: "job"}, 10, token, lease)
+	tasks, _, err := f.Claim(f.t.Context(), 0, Lane{Type: "job"}, 10, token, time.Hour)
 	if err != nil || len(tasks) != want {
 		f.t.Fatalf("claimed %d tasks, %v; want %d", len(tasks), err, want)
 	}
@@ -81,12 +83,12 @@ func (f fixture) snapshot(id string) *Snapshot {
 	return s
 }
 
-// expectFenced tries every verb with a token that must change nothing.
-func (f fixture) expectFenced(when, id, token string) {
+// expectFenced tries every verb with oldToken, which must change nothing.
+func (f fixture) expectFenced(when, id string) {
 	f.t.Helper()
 	before := f.snapshot(id)
 	for _, verb := range []Verb{Progress, Checkpoint, Step, Done, Fail, Retry, Yield, Interrupt} {
-		if f.report(verb, id, token, "stale") {
+		if f.report(verb, id, oldToken, "stale") {
 			f.t.Fatalf("%s: a stale %s was applied", when, verb)
 		}
 	}
@@ -109,28 +111,28 @@ func TestRedisRefusesATokenWhoseLeaseRanOut(t *testing.T) {
 	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
 		const id = "a: b"
 		f := newFixture(t, b, id)
-		f.claim("old/1", time.Hour, 1)
-		f.mustReport(Checkpoint, id, "old/1", "first")
-		gridtest.Eventually(t, "the lease to run out", func() bool { return f.renew("old/1", time.Millisecond) })
+		f.claim(oldToken, 1)
+		f.mustReport(Checkpoint, id, oldToken, "first")
+		gridtest.Eventually(t, "the lease to run out", func() bool { return f.renew(oldToken, time.Millisecond) })
 
-		if !f.renew("old/1", time.Hour) {
+		if !f.renew(oldToken, time.Hour) {
 			t.Error("a lease that had run out was renewed")
 		}
-		f.claim("old/1", time.Hour, 0)
-		f.expectFenced("before the takeover", id, "old/1")
+		f.claim(oldToken, 0)
+		f.expectFenced("before the takeover", id)
 
 		_, err := f.Upkeep(t.Context(), 0)
 		f.must(err)
-		f.expectFenced("back in line", id, "old/1")
+		f.expectFenced("back in line", id)
 
-		f.expectCheckpoint(f.claim("new/1", time.Hour, 1)[0], "first")
+		f.expectCheckpoint(f.claim("new/1", 1)[0], "first")
 		f.mustReport(Checkpoint, id, "new/1", "second")
-		f.expectFenced("under a new holder", id, "old/1")
+		f.expectFenced("under a new holder", id)
 		f.mustReport(Interrupt, id, "new/1", "")
-		f.expectCheckpoint(f.claim("new/2", time.Hour, 1)[0], "second")
+		f.expectCheckpoint(f.claim("new/2", 1)[0], "second")
 
 		f.mustReport(Done, id, "new/2", "result")
-		f.expectFenced("after the result", id, "old/1")
+		f.expectFenced("after the result", id)
 		if got := f.snapshot(id).Result; string(got) != "result" {
 			t.Errorf("the result is %q", got)
 		}
@@ -141,15 +143,15 @@ func TestRedisRefusesALiveTokenThatNoLongerHoldsTheTask(t *testing.T) {
 	t.Parallel()
 	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
 		f := newFixture(t, b, "yields", "finishes", "keeps the lease alive")
-		f.claim("old/1", time.Hour, 3)
-		f.mustReport(Done, "finishes", "old/1", "result")
-		f.expectFenced("after its own result", "finishes", "old/1")
+		f.claim(oldToken, 3)
+		f.mustReport(Done, "finishes", oldToken, "result")
+		f.expectFenced("after its own result", "finishes")
 
-		f.mustReport(Yield, "yields", "old/1", "state")
-		f.expectFenced("after its own yield", "yields", "old/1")
-		f.expectCheckpoint(f.claim("new/1", time.Hour, 1)[0], "state")
-		f.expectFenced("under a new holder", "yields", "old/1")
+		f.mustReport(Yield, "yields", oldToken, "state")
+		f.expectFenced("after its own yield", "yields")
+		f.expectCheckpoint(f.claim("new/1", 1)[0], "state")
+		f.expectFenced("under a new holder", "yields")
 
-		f.mustReport(Done, "keeps the lease alive", "old/1", "result")
+		f.mustReport(Done, "keeps the lease alive", oldToken, "result")
 	})
 }

@@ -80,10 +80,10 @@ func (r *replayRuns) check(t *testing.T, tasks []replayTask) {
 	}
 }
 
-func replayStartWorkers(t *testing.T, g *grid.Grid, options ...executor.Option) *replayRuns {
+func replayStartWorkers(t *testing.T, g *grid.Grid) *replayRuns {
 	runs := &replayRuns{byN: map[int][]replayRun{}}
 	for range 2 {
-		ex := executor.NewGrid(g, options...)
+		ex := executor.NewGrid(g)
 		executor.HandleResumable(ex, runs.handle)
 		start(t, ex)
 	}
