@@ -19,6 +19,7 @@ const (
 // one behind, so that a shard which is down stalls no other.
 type claimer struct {
 	*worker
+	slots    *slots
 	outage   *conn.Outage
 	answers  chan *claimCall
 	current  *claimCall
@@ -36,12 +37,13 @@ type claimCall struct {
 
 func newClaimer(w *worker) *claimer {
 	return &claimer{
-		worker: w, outage: w.core.conn.NewOutage("claiming tasks"),
+		worker: w, slots: &slots{worker: w, jobs: make(chan job)}, outage: w.core.conn.NewOutage("claiming tasks"),
 		answers: make(chan *claimCall), slow: time.NewTimer(slowClaim),
 	}
 }
 
 func (c *claimer) run(ctx context.Context) {
+	defer c.slots.close()
 	for ctx.Err() == nil {
 		c.startWaiting()
 		changed := c.changed
@@ -142,20 +144,17 @@ func (c *claimer) clearSuspect(call *claimCall) {
 func (c *claimer) startWaiting() {
 	for len(c.waiting) > 0 {
 		call := c.waiting[0]
-		handler := c.core.handlerFor(call.lane)
-		for ; len(call.attempts) > 0; call.attempts = call.attempts[1:] {
-			if c.running.Load() >= int64(c.core.config.concurrency) {
-				return
-			}
-			c.running.Add(1)
-			go c.execute(call.attempts[0], handler)
+		n := min(len(call.attempts), c.core.config.concurrency-int(c.running.Load()))
+		if n <= 0 {
+			return
 		}
-		c.waiting[0], c.waiting = nil, c.waiting[1:]
+		// Quick tasks are over by the time the last one has begun. Their results then share one
+		// call, and the next claim is a full one.
+		send := c.store.GatherReports(call.partition)
+		c.slots.start(call.attempts[:n], c.core.handlerFor(call.lane))
+		send()
+		if call.attempts = call.attempts[n:]; len(call.attempts) == 0 {
+			c.waiting[0], c.waiting = nil, c.waiting[1:]
+		}
 	}
-}
-
-func (c *claimer) execute(a *attempt.Attempt, handler attempt.Handler) {
-	defer c.signal()
-	defer c.running.Add(-1)
-	a.Execute(handler)
 }

@@ -22,7 +22,7 @@ type Add struct {
 func (Add) Type() string { return "math.add" }
 
 func main() {
-	ctx, stop := context.WithCancel(context.Background())
+	ctx := context.Background()
 	g := must(embedded.Open(ctx)) // in production: grid.Open(ctx, "redis://...")
 	defer g.Close()
 
@@ -30,19 +30,13 @@ func main() {
 	executor.Handle(worker, func(_ context.Context, _ *task.Environment, t Add) (int, error) {
 		return t.A + t.B, nil
 	})
-	stopped := make(chan error)
-	go func() { stopped <- worker.Run(ctx) }()
+	go worker.Run(ctx) //nolint:errcheck // it ends with the grid
 
 	s := must(session.New(g))
 	defer s.Close()
 	outcome := must(session.Submit(ctx, s, Add{A: 19, B: 23}))
 	sum := must(outcome.Wait(ctx)) // an int, checked by the compiler
 	fmt.Println("19 + 23 =", sum)
-
-	stop() // the worker finishes what it has started, then Run returns
-	if err := <-stopped; err != nil {
-		log.Print(err)
-	}
 }
 
 func must[T any](v T, err error) T {

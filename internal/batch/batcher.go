@@ -25,6 +25,7 @@ type Batcher[T Item] struct {
 	idle    sync.Cond
 	queue   []T
 	sending bool
+	corks   int
 }
 
 // New returns a Batcher. send tells each item of its fate, and must not keep the slice.
@@ -39,7 +40,26 @@ func (b *Batcher[T]) Add(items ...T) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.queue = append(b.queue, items...)
-	if !b.sending {
+	b.start()
+}
+
+// Cork holds items back until Uncork, for a caller who knows that more are about to be added.
+func (b *Batcher[T]) Cork() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.corks++
+}
+
+// Uncork undoes one Cork.
+func (b *Batcher[T]) Uncork() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.corks--
+	b.start()
+}
+
+func (b *Batcher[T]) start() {
+	if !b.sending && b.corks == 0 && len(b.queue) > 0 {
 		b.sending = true
 		go b.drain()
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
@@ -32,15 +33,16 @@ func (s *Store) Claim(ctx context.Context, partition int, lane Lane, most int, t
 	}
 	list := asList(reply)
 	s.logNotes(asString(list[0]))
-	tasks = make([]Claimed, 0, len(list)/4)
-	var record *Record
-	for f := list[2:]; len(f) >= 4; f = f[4:] {
-		if text := asString(f[1]); text != "" {
-			if record, err = parseRecord(text); err != nil {
-				return nil, false, err
-			}
+	for _, reply := range asList(list[2]) {
+		group := asList(reply)
+		record, err := parseRecord(asString(group[0]))
+		if err != nil {
+			return nil, false, err
 		}
-		tasks = append(tasks, Claimed{ID: unescape(asString(f[0])), Record: record, Payload: asBytes(f[2]), Checkpoint: asBytes(f[3])})
+		tasks = slices.Grow(tasks, len(group)/2)
+		for pair := range slices.Chunk(group[2:], 2) {
+			tasks = append(tasks, Claimed{ID: unescape(asString(pair[0])), Record: record, Payload: asBytes(pair[1]), Checkpoint: asBytes(group[1])})
+		}
 	}
 	return tasks, asInt(list[1]) > 0, nil
 }

@@ -51,6 +51,13 @@ func (r *Report) header() string {
 // Report queues r. A partition's reports are applied in the order they were queued.
 func (s *Store) Report(partition int, r *Report) { s.partitions[partition].reports.Add(r) }
 
+// GatherReports holds a partition's reports back until send is called, so that they share a batch.
+func (s *Store) GatherReports(partition int) (send func()) {
+	reports := s.partitions[partition].reports
+	reports.Cork()
+	return reports.Uncork
+}
+
 func (s *Store) sendReports(w *conn.Writer, partition int, reports []*Report) {
 	args := make([]any, 0, 3*len(reports))
 	var headers repeater

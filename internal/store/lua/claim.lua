@@ -1,7 +1,7 @@
 -- Takes ready tasks of one lane under a new lease. A replay finds the lease, and returns its tasks.
 -- Arguments: lane, most tasks, token, lease duration.
--- Reply: notes, what is left in the ready list, then per task its ID, record ("" repeats the one
---   before), payload and checkpoint.
+-- Reply: notes, what is left in the ready list, and the tasks in groups: a record, a checkpoint, then
+--   the ID and payload of each task that has them.
 --include exit
 
 local MAX_BYTES, MAX_LOOKED = 4 * 1024 * 1024, 256
@@ -21,15 +21,21 @@ end
 -- Returns whether there may be room for more.
 local function take_ready(ids)
   load_all(ids)
+  local model
   for _, id in ipairs(ids) do
-    local rec = records[id]
     if bytes >= MAX_BYTES then
       append(to_front, lane, id)
-    elseif rec and rec.state == READY and rec.lane == lane and not enforce_deadline(rec) then
-      move(rec, EXECUTING)
-      rec.token = token
-      announce(rec, has(rec, CHECKPOINT) and 'resumed' or 'started')
-      take(rec)
+    elseif follow(model, id) then
+      taken[#taken + 1] = id
+    else
+      local rec = load(id)
+      if rec and rec.state == READY and rec.lane == lane and not enforce_deadline(rec) then
+        move(rec, EXECUTING)
+        rec.token = token
+        announce(rec, has(rec, CHECKPOINT) and 'resumed' or 'started')
+        take(rec)
+        model = rec.plain and rec
+      end
     end
   end
   return #taken < most and bytes < MAX_BYTES
@@ -49,7 +55,7 @@ local function replay(ids)
   if not lease_stands(token) then return end
   load_all(ids)
   for _, id in ipairs(ids) do
-    if claimed_by(records[id], token) then take(records[id]) end
+    if claimed_by(load(id), token) then take(load(id)) end
   end
   put_scored('leases', token, digits(now + duration))
 end
@@ -58,22 +64,26 @@ allow_when_full()
 local claimed = get('claims', token)
 if claimed then replay(words(claimed)) else claim() end
 
-local reply = {commit(''), call('LLEN', prefix .. 'ready:' .. lane)}
+local notes_text = commit('')
 
 local small = {}
 for _, id in ipairs(taken) do
   if not payloads[id] then small[#small + 1] = id end
 end
-if #small > 0 then
-  local bodies = call('HMGET', prefix .. 'bodies', unpack(small))
-  for i, id in ipairs(small) do payloads[id] = bodies[i] end
-end
+local bodies = #small > 0 and call('HMGET', prefix .. 'bodies', unpack(small))
 
-local previous
-for i, id in ipairs(taken) do
-  local text = written[id] or encode(records[id])
-  reply[4 * i - 1], reply[4 * i], reply[4 * i + 1], reply[4 * i + 2] =
-    id, text == previous and '' or text, payloads[id] or '', checkpoints[id] or ''
-  previous = text
+local groups, previous, group, n = {}, nil, nil, 0
+for _, id in ipairs(taken) do
+  local rec, payload = records[id], payloads[id]
+  if rec ~= previous then
+    previous, group = rec, {written[rec.id] or encode(rec), checkpoints[id] or ''}
+    groups[#groups + 1] = group
+  end
+  if not payload then
+    n = n + 1
+    payload = bodies[n] or ''
+  end
+  local size = #group
+  group[size + 1], group[size + 2] = id, payload
 end
-return reply
+return {notes_text, call('LLEN', prefix .. 'ready:' .. lane), groups}

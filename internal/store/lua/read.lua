@@ -8,7 +8,7 @@ local MAX_BYTES = 4 * 1024 * 1024
 local ids, reply, bytes = load_arguments(2, 2), {}, 0
 
 for n, id in ipairs(ids) do
-  local rec, mailbox = records[id], ARGV[2 * n + 1]
+  local rec, mailbox = load(id), ARGV[2 * n + 1]
   if rec and not is_expired(rec) then
     if not is_final(rec) and not string.find(rec.watchers, mailbox, 1, true) then
       rec.watchers = rec.watchers .. mailbox

@@ -7,7 +7,7 @@ local token = ARGV[2]
 local ids = words(get('claims', token) or '')
 load_all(ids)
 for _, id in ipairs(ids) do
-  if claimed_by(records[id], token) then make_ready(records[id], true) else settle_revoked(token, id) end
+  if claimed_by(load(id), token) then make_ready(load(id), true) else settle_revoked(token, id) end
 end
 end_lease(token)
 return commit('')

@@ -49,19 +49,29 @@ return once(function()
   allow_when_full()
   local ids, answers = load_arguments(3, 3), {}
 
-  local verb, token, parameter
+  local verb, token, parameter, model
   for n, id in ipairs(ids) do
-    local header = ARGV[3 * n - 1]
-    if header ~= '' then verb, token, parameter = string.match(header, '^(%a+) ([^ ]+) (.*)$') end
-    local rec, ends = records[id], ending[verb]
-    if claimed_by(rec, token) and lease_stands(token) and not enforce_deadline(rec) then
-      local apply = ends or during[verb]
-      apply(rec, ARGV[3 * n + 1], parameter)
-      if ends then settle(token) end
-      answers[n] = '+'
+    local header, data = ARGV[3 * n - 1], ARGV[3 * n + 1]
+    if header ~= '' then
+      verb, token, parameter = string.match(header, '^(%a+) ([^ ]+) (.*)$')
+      model = nil
+    end
+    answers[n] = '+'
+    if follow(model, id) then
+      put('bodies', id, data)
+      if model.due ~= '' then append(expiring, model.due, id) end
+      settle(token)
     else
-      if ends then settle_revoked(token, id) end
-      answers[n] = '-'
+      local rec, ends = load(id), ending[verb]
+      if claimed_by(rec, token) and lease_stands(token) and not enforce_deadline(rec) then
+        model = verb == 'done' and rec.plain and not changed[id] and rec
+        local apply = ends or during[verb]
+        apply(rec, data, parameter)
+        if ends then settle(token) end
+      else
+        if ends then settle_revoked(token, id) end
+        answers[n] = '-'
+      end
     end
   end
   return commit(table.concat(answers))

@@ -16,25 +16,29 @@ local function create(id, due, text, payload)
   put('bodies', id, payload)
   if rec.policy.deadline then set_alarm('deadlines', id, rec.policy.deadline) end
   if due > now then wait_until(rec, DELAYED, due) else make_ready(rec) end
+  return rec
 end
 
 return once(function()
   local ids, answers = load_arguments(3, 3), {}
 
-  local due, text
+  local due, text, model
   for n, id in ipairs(ids) do
     local start = ARGV[3 * n - 1]
     if start ~= '' then
-      local relative, time
-      relative, time, text = string.match(start, '^(%+?)(%d+) (.*)$')
-      due = tonumber(time) + (relative == '' and 0 or now)
+      local relative, at
+      relative, at, text = string.match(start, '^(%+?)(%d+) (.*)$')
+      due, model = tonumber(at) + (relative == '' and 0 or now), nil
     end
-    local existing = records[id] and load_kept(id)
-    if existing then
-      answers[n] = existing.submitted .. ',' .. existing.lane
+    answers[n] = '+'
+    if follow(model, id) then
+      append(to_back, model.lane, id)
+      put('bodies', id, ARGV[3 * n + 1])
+    elseif load_kept(id) then
+      answers[n] = records[id].submitted .. ',' .. records[id].lane
     else
-      create(id, due, text, ARGV[3 * n + 1])
-      answers[n] = '+'
+      local rec = create(id, due, text, ARGV[3 * n + 1])
+      model = rec.plain and rec.state == READY and not stored[id] and rec
     end
   end
   return commit(submitted .. ' ' .. table.concat(answers, ' '))

@@ -27,8 +27,8 @@ local function expire_lease(token)
   local ids, recovered = words(get('claims', token) or ''), 0
   load_all(ids)
   for _, id in ipairs(ids) do
-    if claimed_by(records[id], token) then
-      recover(records[id])
+    if claimed_by(load(id), token) then
+      recover(load(id))
       recovered = recovered + 1
     else
       settle_revoked(token, id)

@@ -82,7 +82,7 @@ end
 local function load_kept(id)
   local rec = load(id)
   if rec and is_expired(rec) then remove(rec) end
-  return records[id]
+  return load(id)
 end
 
 before_commit[#before_commit + 1] = function()

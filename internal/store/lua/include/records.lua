@@ -10,7 +10,7 @@ local CHECKPOINT, STEPS, ERRORS, PROGRESS, REPEAT, LARGE = 'c', 's', 'e', 'p', '
 local RECORD = '^(.) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d*) (%a*) (%w*) ([^ ]*) ([^ ]+) ([^ ]*) (.*)$'
 local NO_POLICY = {}
 
-local templates, records, changed = {}, {}, {}
+local templates, stored, records, changed, twins = {}, {}, {}, {}, {}
 
 -- Batch-mates' records are mostly identical, so each text is parsed once and shared by metatable.
 local function template_of(text)
@@ -18,10 +18,13 @@ local function template_of(text)
   if not template then
     local state, version, submitted, since, ran, failures, recoveries, due, marks, watchers, token, lane, key, policy =
       string.match(text, RECORD)
+    local options = policy == '' and NO_POLICY or cjson.decode(policy)
     template = {__index = {
       state = state, version = version, submitted = submitted, since = since, ran = ran, failures = failures,
       recoveries = recoveries, due = due, marks = marks, watchers = watchers, token = token, lane = lane, key = key,
-      policy_text = policy, policy = policy == '' and NO_POLICY or cjson.decode(policy),
+      policy_text = policy, policy = options,
+      -- Starting and succeeding change nothing of a plain submission but its record and its body.
+      plain = marks == '' and watchers == '' and key == '' and not options.deadline and options.keep_done ~= 0,
     }}
     templates[text] = template
   end
@@ -31,7 +34,10 @@ end
 local function decode(id, text)
   local template = template_of(text)
   local shared = template.__index
-  return setmetatable({id = id, state = shared.state, since = shared.since, token = shared.token}, template)
+  return setmetatable({
+    id = id, state = shared.state, since = shared.since, ran = shared.ran, due = shared.due, marks = shared.marks,
+    token = shared.token, lane = shared.lane,
+  }, template)
 end
 
 local function encode(rec)
@@ -43,16 +49,18 @@ end
 local function load_all(ids)
   if #ids == 0 then return end
   local texts = call('HMGET', prefix .. 'records', unpack(ids))
-  for i = 1, #ids do
-    local id = ids[i]
-    if records[id] == nil then records[id] = texts[i] and decode(id, texts[i]) end
-  end
+  for i = 1, #ids do stored[ids[i]] = texts[i] end
 end
 
 -- Returns a submission's record, or false.
 local function load(id)
-  if records[id] == nil then load_all({id}) end
-  return records[id]
+  local rec = records[id]
+  if rec == nil then
+    if stored[id] == nil then load_all({id}) end
+    rec = stored[id] and decode(id, stored[id])
+    records[id] = rec
+  end
+  return rec
 end
 
 -- Loads the submissions whose IDs are every step-th argument from first on, and returns the IDs.
@@ -67,6 +75,16 @@ local function save(rec)
   changed[rec.id] = true
 end
 
+-- Where a plain submission has just been changed, a batch-mate with the same stored record and the same
+-- change would end up the same. This makes it so without the work, and says whether it did.
+local function follow(model, id)
+  if not model or records[id] ~= nil or stored[id] ~= stored[model.id] then return false end
+  records[id] = model
+  local ids = twins[model] or nested(twins, model)
+  ids[#ids + 1] = id
+  return true
+end
+
 local written = {}
 
 local function flush_records()
@@ -75,6 +93,11 @@ local function flush_records()
     written[id] = rec and encode(rec)
   end
   flush_changes('records', written, 'HSET', 'HDEL')
+  for model, ids in pairs(twins) do
+    local fields, text = {}, written[model.id]
+    for i = 1, #ids do fields[2 * i - 1], fields[2 * i] = ids[i], text end
+    variadic('HSET', 'records', fields)
+  end
 end
 
 local function has(rec, flag)

@@ -67,6 +67,10 @@ local function wait_until(rec, state, due)
 end
 
 local function flush_counts()
+  for model, ids in pairs(twins) do
+    count(string.sub(stored[model.id] or '-', 1, 1), model.lane, -#ids)
+    count(model.state, model.lane, #ids)
+  end
   for state, deltas in pairs(count_deltas) do
     for lane, delta in pairs(deltas) do
       if state == READY then

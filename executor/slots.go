@@ -1,0 +1,49 @@
+package executor
+
+import (
+	"sync"
+
+	"github.com/gridrun-go/gridrun/internal/attempt"
+)
+
+// slots runs handlers on goroutines that it reuses: growing a new stack costs more than a short task does.
+type slots struct {
+	worker   *worker
+	jobs     chan job
+	starting sync.WaitGroup
+}
+
+type job struct {
+	attempt *attempt.Attempt
+	handler attempt.Handler
+}
+
+// start returns once every attempt has begun.
+func (s *slots) start(attempts []*attempt.Attempt, handler attempt.Handler) {
+	s.worker.running.Add(int64(len(attempts)))
+	s.starting.Add(len(attempts))
+	for _, a := range attempts {
+		select {
+		case s.jobs <- job{a, handler}:
+		default:
+			go s.serve(job{a, handler})
+		}
+	}
+	s.starting.Wait()
+}
+
+func (s *slots) serve(j job) {
+	for open := true; open; j, open = <-s.jobs {
+		s.execute(j)
+	}
+}
+
+func (s *slots) execute(j job) {
+	defer s.worker.signal()
+	defer s.worker.running.Add(-1)
+	s.starting.Done()
+	j.attempt.Execute(j.handler)
+}
+
+// close lets each goroutine end once it is idle.
+func (s *slots) close() { close(s.jobs) }
