@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"reflect"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -30,10 +31,10 @@ func (o *Offer) content() *work.Content[submission.Event] {
 	return (*work.Offer[submission.Event])(o).Content()
 }
 
-// Work returns what was submitted.
+// Work returns what was submitted: the task, the function of a submission.Func, or the value of a submission.Value.
 func (o *Offer) Work() any { return o.content().Work }
 
-// Type returns a task's type name, and the Go type of any other work.
+// Type returns a task's type name, "func" for a function, and the Go type of a value.
 func (o *Offer) Type() string { return o.content().Type }
 
 // ID returns the ID that the caller chose, or "" if one is yet to be generated.
@@ -52,6 +53,17 @@ func (d Decision) answer() work.Answer   { return work.Decision(d).Answer() }
 
 // Pass leaves the work to the next dispatcher.
 func Pass() Decision { return Decision{} }
+
+// Accept takes the work. The session stores the submission and then, unless its ID was taken, calls
+// complete once on a goroutine of its own; what that returns is the outcome. R must be the work's
+// result type. The context has the submitter's values, and ends when the submission is cancelled or
+// times out, or the session is closed. If the process dies first, the submission fails.
+func Accept[R any](complete func(context.Context) (R, error)) Decision {
+	if complete == nil {
+		return Abort(errors.New("gridrun: a dispatcher called Accept with a nil function"))
+	}
+	return decide(work.Answer{Verdict: work.Accept, Local: &work.Local{Call: work.Erase(complete), Result: reflect.TypeFor[R]()}})
+}
 
 // RetryLater passes for now. If no later dispatcher accepts, the work is offered to the whole chain
 // again after the shortest delay that was asked for, for as long as the submitter's context lasts.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 // LoggingOption adjusts the logging dispatcher.
@@ -42,7 +44,7 @@ func (d *loggingDispatcher) Dispatch(ctx context.Context, offer *Offer) Decision
 	if id := offer.ID(); id != "" {
 		attrs = append(attrs, slog.String("id", string(id)))
 	}
-	if d.payloads {
+	if d.payloads && offer.content().Kind != work.KindFunc {
 		attrs = append(attrs, slog.Any("payload", offer.Work()))
 	}
 	d.logger.LogAttrs(ctx, d.level, "gridrun: work submitted", attrs...)

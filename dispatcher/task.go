@@ -24,7 +24,7 @@ func NewTask(options ...TaskOption) Dispatcher {
 
 func (*taskDispatcher) Dispatch(_ context.Context, offer *Offer) Decision {
 	content := offer.content()
-	if _, isTask := content.Work.(work.Task); !isTask {
+	if content.Kind != work.KindTask {
 		return Pass()
 	}
 	payload, err := content.Values.Encode(content.Work)

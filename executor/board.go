@@ -15,7 +15,7 @@ type board struct {
 
 	mu     sync.Mutex
 	lanes  map[store.Lane]*readyLane
-	barred map[int]bool // partitions that are slow to answer a claim
+	barred map[int]bool // partitions that must answer a sweep before they are claimed from
 	turns  uint64
 	served map[string]float64 // by queue: tasks taken, divided by its weight
 	clock  float64            // what the queue that was picked last had been served

@@ -108,7 +108,6 @@ func (c *claimer) receive(call *claimCall) {
 	if call != c.current || call.err != nil {
 		// The partition's lanes come back on the board when a sweep reaches it.
 		c.board.bar(call.partition)
-		c.board.admit(call.partition)
 		c.sweeper.sweepIn(call.partition, claimRetry)
 	}
 	if call == c.current {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 // Executor is an executor that takes handlers and runs them.
@@ -36,6 +37,25 @@ func (e *GridExecutor) Run(ctx context.Context) error { return e.core.run(ctx) }
 
 func (e *GridExecutor) inner() *core { return e.core }
 
+// QueuePollExecutor runs the tasks of named queues that it has handlers for. No other kind of
+// executor runs those.
+type QueuePollExecutor struct{ core *core }
+
+// NewQueuePoll returns a poller of the named queue; WithQueue adds more. The queues need not be
+// registered yet. Run reports any mistake in the options.
+func NewQueuePoll(g *grid.Grid, queue string, options ...Option) *QueuePollExecutor {
+	c := newCore(g, queue, options)
+	if err := work.CheckLabel("queue name", queue); err != nil {
+		c.mistakes = append(c.mistakes, err)
+	}
+	return &QueuePollExecutor{c}
+}
+
+// Run implements Executor.
+func (e *QueuePollExecutor) Run(ctx context.Context) error { return e.core.run(ctx) }
+
+func (e *QueuePollExecutor) inner() *core { return e.core }
+
 // core is what the executors that run tasks have in common.
 type core struct {
 	conn   *conn.Conn
@@ -49,8 +69,8 @@ type core struct {
 
 func newCore(g *grid.Grid, queue string, options []Option) *core {
 	c := &core{conn: (*conn.Conn)(g), config: defaultConfig(queue)}
-	if g == nil {
-		c.mistakes = append(c.mistakes, errors.New("gridrun: an executor needs a grid, not nil"))
+	if err := checkGrid(g); err != nil {
+		c.mistakes = append(c.mistakes, err)
 	}
 	for _, option := range options {
 		if option == nil {
@@ -61,6 +81,13 @@ func newCore(g *grid.Grid, queue string, options []Option) *core {
 		}
 	}
 	return c
+}
+
+func checkGrid(g *grid.Grid) error {
+	if g == nil {
+		return errors.New("gridrun: an executor needs a grid, not nil")
+	}
+	return nil
 }
 
 func (c *core) run(ctx context.Context) error {
@@ -103,5 +130,6 @@ func (c *core) register(change func(*handlers) error) {
 		c.worker.fail(fmt.Errorf("%w (added while running)", err))
 	default:
 		c.worker.sweeper.sweepAll()
+		c.worker.presence.refresh()
 	}
 }

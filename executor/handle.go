@@ -1,15 +1,33 @@
 package executor
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 
+	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
 	"github.com/gridrun-go/gridrun/task"
 )
 
+// HandlerFunc runs a task of any type. Its result must fit the type that the submitter expects.
+type HandlerFunc func(ctx context.Context, env *task.Environment, t task.Raw) (result any, err error)
+
+// Middleware wraps a handler. It sees every run, and the error that ends it: task.IsYield tells a
+// yield from a failure, and both must be passed on.
+type Middleware func(next HandlerFunc) HandlerFunc
+
 // HandleOption adjusts one handler.
-type HandleOption func(*handler)
+type HandleOption func(*handlerConfig)
+
+type handlerConfig struct {
+	middleware []Middleware
+}
+
+// WithHandlerMiddleware wraps one handler, inside the executor's own middleware. The first is outermost.
+func WithHandlerMiddleware(middleware ...Middleware) HandleOption {
+	return func(c *handlerConfig) { c.middleware = append(c.middleware, middleware...) }
+}
 
 // Handle makes fn the handler of tasks of type T. An error or a panic fails the attempt, and the task
 // is retried while it has attempts left. Handlers may be added while the executor runs. Run reports
@@ -34,23 +52,35 @@ func HandleResumable[T task.ResumableTask[S, R], S, R any](ex Executor, fn func(
 }
 
 func handleTyped[T interface{ Type() string }, R any](ex Executor, missing bool, options []HandleOption, fn func(context.Context, *task.Environment, T) (R, error)) {
-	ex.inner().register(func(all *handlers) error {
-		taskType, err := work.TypeOf[T]()
-		if err != nil {
-			return err
+	c := ex.inner()
+	taskType, err := work.TypeOf[T]()
+	handler, wrapErr := wrap(taskType, missing, c.config.middleware, options, func(ctx context.Context, env *task.Environment, raw task.Raw) (any, error) {
+		var t T
+		if err := raw.Decode(&t); err != nil {
+			return nil, err
 		}
-		if missing {
-			return fmt.Errorf("gridrun: the handler for task type %q is nil", taskType)
-		}
-		return all.add(taskType, options, func(ctx context.Context, env *task.Environment) (any, error) {
-			var t T
-			if err := work.Decode(runOf(env), "the payload", runOf(env).Info().Payload, &t); err != nil {
-				return nil, err
-			}
-			result, err := fn(ctx, env, t)
-			return result, err
-		})
+		return fn(ctx, env, t)
 	})
+	c.register(func(all *handlers) error { return all.byType.add("task type", taskType, handler, cmp.Or(err, wrapErr)) })
+}
+
+// HandlePattern makes fn the handler of the types that fit a pattern, in which * stands for any run
+// of characters. A handler for the type itself comes first, then the most specific pattern.
+func HandlePattern(ex Executor, pattern string, fn HandlerFunc, options ...HandleOption) {
+	c := ex.inner()
+	handler, err := wrap(pattern, fn == nil, c.config.middleware, options, fn)
+	c.register(func(all *handlers) error { return all.byPattern.add("pattern", pattern, handler, err) })
+}
+
+// HandleFailure has fn called when a task of the executor's queues whose type fits the pattern fails
+// for good, whatever the cause and whichever process saw it. One executor gets each failure, at least
+// once; an error from fn is retried as a task's is. Failures count from when an executor with such a
+// handler first runs until a day after the last one has stopped.
+func HandleFailure(ex Executor, pattern string, fn func(ctx context.Context, t task.Raw, failure *submission.Failure) error, options ...HandleOption) {
+	handler, err := wrap(pattern, fn == nil, nil, options, func(ctx context.Context, env *task.Environment, t task.Raw) (any, error) {
+		return nil, fn(ctx, t, store.ParseNotice(runOf(env).Info().State))
+	})
+	ex.inner().register(func(all *handlers) error { return all.ofFailures.add("failure pattern", pattern, handler, err) })
 }
 
 func runOf(env *task.Environment) work.Run { return (*work.Environment)(env).Run() }

@@ -1,8 +1,11 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/gridrun-go/gridrun/internal/attempt"
 	"github.com/gridrun-go/gridrun/internal/store"
@@ -10,43 +13,89 @@ import (
 	"github.com/gridrun-go/gridrun/task"
 )
 
-type handler struct {
-	call func(context.Context, *task.Environment) (any, error)
-}
-
-// handlers finds the handler for a task type.
+// handlers is all that an executor can run.
 type handlers struct {
-	byType map[string]*handler
+	byType, byPattern, ofFailures handlerSet
 }
 
-func (all *handlers) add(taskType string, options []HandleOption, call func(context.Context, *task.Environment) (any, error)) error {
-	if all.byType[taskType] != nil {
-		return fmt.Errorf("gridrun: task type %q has two handlers on one executor: remove one, or give each task its own type", taskType)
+type handlerSet map[string]attempt.Handler
+
+// add refuses a handler that could not be made, for which mistake is set.
+func (set *handlerSet) add(what, name string, handler attempt.Handler, mistake error) error {
+	if err := cmp.Or(mistake, work.CheckLabel(what, name)); err != nil {
+		return err
 	}
-	h := &handler{call: call}
-	for _, option := range options {
-		option(h)
+	if (*set)[name] != nil {
+		return fmt.Errorf("gridrun: %s %q has two handlers on one executor: remove one, or give each task its own type", what, name)
 	}
-	if all.byType == nil {
-		all.byType = map[string]*handler{}
+	if *set == nil {
+		*set = handlerSet{}
 	}
-	all.byType[taskType] = h
+	(*set)[name] = handler
 	return nil
+}
+
+// match returns the handler of the most specific pattern that fits, or nil.
+func (set handlerSet) match(taskType string) attempt.Handler {
+	best := ""
+	for pattern := range set {
+		better := cmp.Or(cmp.Compare(work.Specificity(pattern), work.Specificity(best)), cmp.Compare(best, pattern)) > 0
+		if (best == "" || better) && work.Match(pattern, taskType) {
+			best = pattern
+		}
+	}
+	return set[best]
+}
+
+func (set handlerSet) names() []string { return slices.Sorted(maps.Keys(set)) }
+
+// wrap puts fn inside its middleware, and encodes what comes out.
+func wrap(name string, missing bool, outer []Middleware, options []HandleOption, fn HandlerFunc) (attempt.Handler, error) {
+	if missing {
+		return nil, fmt.Errorf("gridrun: the handler for %q is nil", name)
+	}
+	c := handlerConfig{middleware: slices.Clone(outer)}
+	for _, option := range options {
+		option(&c)
+	}
+	for _, middleware := range slices.Backward(c.middleware) {
+		if middleware == nil {
+			return nil, fmt.Errorf("gridrun: a middleware of the handler for %q is nil", name)
+		}
+		fn = middleware(fn)
+	}
+	return func(ctx context.Context, run work.Run) ([]byte, error) {
+		result, err := fn(ctx, (*task.Environment)(work.NewEnvironment(run)), task.Raw(work.RawOf(run)))
+		if err != nil {
+			return nil, err
+		}
+		return work.Encode(run, "the result", result)
+	}, nil
 }
 
 // handlerFor returns what runs a lane's tasks, or nil if this executor does not.
 func (c *core) handlerFor(lane store.Lane) attempt.Handler {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	h := c.handlers.byType[lane.Type]
-	if h == nil || c.config.weights[lane.Queue] == 0 {
+	switch {
+	case c.config.weights[lane.Queue] == 0:
 		return nil
+	case lane.Role == store.RoleNotice:
+		return c.handlers.ofFailures.match(lane.Type)
+	case c.handlers.byType[lane.Type] != nil:
+		return c.handlers.byType[lane.Type]
 	}
-	return func(ctx context.Context, run work.Run) ([]byte, error) {
-		result, err := h.call(ctx, (*task.Environment)(work.NewEnvironment(run)))
-		if err != nil {
-			return nil, err
+	return c.handlers.byPattern.match(lane.Type)
+}
+
+// hooks returns the failures that the executor wants to hear of.
+func (c *core) hooks() (hooks []store.Hook) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for pattern := range c.handlers.ofFailures {
+		for queue := range c.config.weights {
+			hooks = append(hooks, store.Hook{Queue: queue, Pattern: pattern})
 		}
-		return work.Encode(run, "the result", result)
 	}
+	return hooks
 }

@@ -1,10 +1,12 @@
 package executor
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/attempt"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 // Option adjusts an executor that runs tasks.
@@ -15,15 +17,11 @@ type config struct {
 	lease       time.Duration
 	grace       time.Duration
 	weights     map[string]int // by queue; the grid's is ""
+	middleware  []Middleware
 }
 
-const (
-	minLease = 100 * time.Millisecond
-	maxLease = 24 * time.Hour
-)
-
 func defaultConfig(queue string) config {
-	return config{concurrency: 16, lease: attempt.DefaultLease, grace: 20 * time.Second, weights: map[string]int{queue: 1}}
+	return config{concurrency: 16, lease: attempt.DefaultLease, grace: attempt.DefaultGrace, weights: map[string]int{queue: 1}}
 }
 
 // WithConcurrency sets how many handlers run at once; the default is 16.
@@ -41,11 +39,8 @@ func WithConcurrency(n int) Option {
 // the default is 15 seconds. Leases are renewed, so this does not limit how long a task may run.
 func WithLease(d time.Duration) Option {
 	return func(c *config) error {
-		if d < minLease || d > maxLease {
-			return fmt.Errorf("gridrun: WithLease takes %v to %v, not %v", minLease, maxLease, d)
-		}
 		c.lease = d
-		return nil
+		return attempt.CheckLease(d)
 	}
 }
 
@@ -57,6 +52,30 @@ func WithGracePeriod(d time.Duration) Option {
 			return fmt.Errorf("gridrun: WithGracePeriod needs 0 or more, not %v", d)
 		}
 		c.grace = d
+		return nil
+	}
+}
+
+// WithQueue makes a QueuePollExecutor take from the named queue too, or sets the weight of its first
+// queue, which is 1 otherwise. While several have tasks, each is taken from in proportion to its weight.
+func WithQueue(name string, weight int) Option {
+	const maxWeight = 1_000_000
+	return func(c *config) error {
+		switch {
+		case c.weights[""] > 0:
+			return errors.New("gridrun: WithQueue is for NewQueuePoll: a GridExecutor takes from the grid alone")
+		case weight < 1 || weight > maxWeight:
+			return fmt.Errorf("gridrun: WithQueue takes a weight from 1 to %d, not %d", maxWeight, weight)
+		}
+		c.weights[name] = weight
+		return work.CheckLabel("queue name", name)
+	}
+}
+
+// WithMiddleware wraps all of the executor's task handlers. The first is outermost.
+func WithMiddleware(middleware ...Middleware) Option {
+	return func(c *config) error {
+		c.middleware = append(c.middleware, middleware...)
 		return nil
 	}
 }

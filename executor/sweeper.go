@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/conn"
-	"github.com/gridrun-go/gridrun/internal/store"
 )
 
 // minSweepGap lets timers that fall due close together share one sweep.
@@ -15,13 +14,16 @@ const minSweepGap = 10 * time.Millisecond
 // sweeper does each partition's upkeep when some is due, and at every poll. A sweep also finds the
 // ready lanes, which covers any hint that was lost.
 type sweeper struct {
-	store  *store.Store
-	found  func(partition int, lane store.Lane)
+	conn   *conn.Conn
+	sweep  sweepFunc
 	alarms []*alarm
 }
 
-func newSweeper(s *store.Store, found func(partition int, lane store.Lane)) *sweeper {
-	sw := &sweeper{store: s, found: found, alarms: make([]*alarm, s.Conn().Partitions())}
+// sweepFunc returns how soon the partition needs another sweep, or a negative time if it needs none.
+type sweepFunc func(ctx context.Context, partition int) (next time.Duration, err error)
+
+func newSweeper(c *conn.Conn, sweep sweepFunc) *sweeper {
+	sw := &sweeper{conn: c, sweep: sweep, alarms: make([]*alarm, c.Partitions())}
 	for p := range sw.alarms {
 		sw.alarms[p] = &alarm{timer: time.NewTimer(0), at: time.Now()}
 	}
@@ -39,12 +41,12 @@ func (sw *sweeper) sweepAll() {
 
 // run gives each partition a goroutine, so that a shard which is down delays no other.
 func (sw *sweeper) run(ctx context.Context) {
-	outages := newOutages(sw.store.Conn().NewOutage("looking for work"))
+	outages := newOutages(sw.conn.NewOutage("looking for work"))
 	var running sync.WaitGroup
 	for partition, alarm := range sw.alarms {
 		running.Go(func() {
 			for failures := 0; alarm.wait(ctx); {
-				survey, err := sw.store.Upkeep(ctx, partition)
+				next, err := sw.sweep(ctx, partition)
 				outages.observe(partition, err)
 				if err != nil {
 					alarm.ringWithin(conn.Backoff(failures))
@@ -52,22 +54,19 @@ func (sw *sweeper) run(ctx context.Context) {
 					continue
 				}
 				failures = 0
-				for _, lane := range survey.Ready {
-					sw.found(partition, lane)
-				}
-				alarm.ringWithin(sw.pause(survey))
+				alarm.ringWithin(sw.pause(next))
 			}
 		})
 	}
 	running.Wait()
 }
 
-func (sw *sweeper) pause(survey store.Survey) time.Duration {
-	poll := sw.store.Conn().PollInterval()
-	if survey.Next < 0 {
+func (sw *sweeper) pause(next time.Duration) time.Duration {
+	poll := sw.conn.PollInterval()
+	if next < 0 {
 		return poll
 	}
-	return min(max(survey.Next, minSweepGap), poll)
+	return min(max(next, minSweepGap), poll)
 }
 
 // outages is one outage that lasts while any partition fails.

@@ -9,12 +9,7 @@ import (
 
 	"github.com/gridrun-go/gridrun/internal/attempt"
 	"github.com/gridrun-go/gridrun/internal/store"
-	"github.com/gridrun-go/gridrun/task"
 )
-
-// maxStopWait bounds each of the last two steps of a drain: for handlers to notice that their
-// contexts have ended, and for Redis to take the last reports.
-const maxStopWait = 4 * time.Second
 
 var errStopped = errors.New("gridrun: the executor has stopped")
 
@@ -25,6 +20,7 @@ type worker struct {
 	holder   *attempt.Holder
 	board    *board
 	sweeper  *sweeper
+	presence *presence
 	draining chan struct{}
 	mistake  chan error
 
@@ -39,7 +35,11 @@ func newWorker(ctx context.Context, c *core) *worker {
 		core: c, store: store.New(c.conn), board: newBoard(c.config.weights),
 		draining: make(chan struct{}), mistake: make(chan error, 1), changed: make(chan struct{}, 1),
 	}
-	w.sweeper = newSweeper(w.store, w.found)
+	w.sweeper = newSweeper(c.conn, w.sweep)
+	w.presence = &presence{worker: w, stale: make(chan struct{}, 1)}
+	for partition := range c.conn.Partitions() {
+		w.board.bar(partition) // until its first sweep has put the failure handlers in place
+	}
 	w.holder = attempt.NewHolder(ctx, w.store, attempt.Config{
 		Name: attempt.NewName(), Lease: c.config.lease, Grace: c.config.grace, Draining: w.draining,
 	})
@@ -51,12 +51,15 @@ func (w *worker) run(ctx context.Context) error {
 	defer w.store.Close(errStopped)
 
 	hints := w.store.Subscribe(store.Hints{
-		Ready: w.found, Due: w.sweeper.sweepIn,
+		Ready: w.hinted, Due: w.sweeper.sweepIn,
 		Connected: func(partition int) { w.sweeper.sweepIn(partition, 0) },
 	})
 	taking, stopTaking := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	defer loops.Wait()
+	present, leave := context.WithCancel(w.store.Context())
+	defer leave()
+	loops.Go(func() { w.presence.run(present) })
 	loops.Go(func() { w.sweeper.run(taking) })
 	claimed := make(chan struct{})
 	loops.Go(func() {
@@ -74,8 +77,9 @@ func (w *worker) run(ctx context.Context) error {
 	stopTaking()
 	hints.Close()
 	close(w.draining)
+	w.presence.refresh()
 	<-claimed
-	w.drain()
+	w.holder.Drain(w.core.config.grace)
 	return err
 }
 
@@ -86,9 +90,11 @@ func (w *worker) fail(err error) {
 	}
 }
 
-func (w *worker) signal() {
+func (w *worker) signal() { poke(w.changed) }
+
+func poke(signal chan<- struct{}) {
 	select {
-	case w.changed <- struct{}{}:
+	case signal <- struct{}{}:
 	default:
 	}
 }
@@ -100,33 +106,41 @@ func (w *worker) found(partition int, lane store.Lane) {
 	}
 }
 
-func (w *worker) drain() {
-	stopWait := min(w.core.config.lease, maxStopWait)
-	if w.awaitSettled(w.core.config.grace) {
-		return
+func (w *worker) hinted(partition int, lane store.Lane) {
+	if w.store.Routes().MayOwe(lane, w.core.config.weights) {
+		w.sweeper.sweepIn(partition, 0)
 	}
-	w.holder.Interrupt(task.ErrShutdown)
-	if w.awaitSettled(stopWait) {
-		return
-	}
-	w.holder.Abandon()
-	if !w.awaitSettled(stopWait) {
-		w.core.conn.Logger().Warn("gridrun: stopped without storing how some tasks ended; they run again when their leases run out",
-			"tasks", w.unsettled.Load())
-	}
+	w.found(partition, lane)
 }
 
-// awaitSettled reports whether the end of every claimed task was stored within d.
-func (w *worker) awaitSettled(d time.Duration) bool {
-	timeout := time.After(d)
-	for w.unsettled.Load() > 0 {
-		select {
-		case <-w.changed:
-		case <-timeout:
-			return false
-		case <-w.store.Context().Done():
-			return false
+// sweep does a partition's upkeep and finds its ready lanes. It returns how soon more is due, if any is.
+func (w *worker) sweep(ctx context.Context, partition int) (next time.Duration, err error) {
+	survey, err := w.store.Upkeep(ctx, partition, w.core.hooks()...)
+	if err != nil {
+		return 0, err
+	}
+	w.board.admit(partition)
+	for _, lane := range survey.Ready {
+		w.found(partition, lane)
+	}
+
+	// Tasks that came before their queue was registered are brought over by its pollers.
+	if w.store.Routes().Version < survey.RoutesVersion {
+		if _, err := w.store.LoadRoutes(ctx, partition); err != nil {
+			return 0, err
 		}
 	}
-	return true
+	routes := w.store.Routes()
+	for _, lane := range survey.Ready {
+		if routes.MayOwe(lane, w.core.config.weights) {
+			moved, err := w.store.Reroute(ctx, partition, lane, routes)
+			if err != nil {
+				return 0, err
+			}
+			if moved {
+				survey.Next = 0 // to find what has moved, and move the rest
+			}
+		}
+	}
+	return survey.Next, nil
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/gridrun-go/gridrun/dispatcher"
@@ -14,9 +15,15 @@ import (
 // minRetryDelay keeps a dispatcher that asks for no delay from spinning.
 const minRetryDelay = time.Millisecond
 
+// accepted is work that a dispatcher has taken.
+type accepted struct {
+	store.Submission
+	local *work.Local
+}
+
 // dispatch offers w to the chain until it is accepted or refused.
-func (s *ProcessingSession) dispatch(ctx context.Context, w any, options []submission.Option) (*store.Submission, error) {
-	content, err := s.describe(w, options)
+func (s *ProcessingSession) dispatch(ctx context.Context, w any, result reflect.Type, options []submission.Option) (*accepted, error) {
+	content, err := s.describe(w, result, options)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +34,10 @@ func (s *ProcessingSession) dispatch(ctx context.Context, w any, options []submi
 		}
 		switch answer := work.Decision(s.chain.Dispatch(ctx, offer)).Answer(); answer.Verdict {
 		case work.Accept:
-			return &store.Submission{Type: content.Type, Payload: answer.Payload, Options: &content.Options}, nil
+			if answer.Local != nil {
+				err = checkLocal(content, answer.Local)
+			}
+			return &accepted{store.Submission{Type: content.Type, Payload: answer.Payload, Options: &content.Options}, answer.Local}, err
 		case work.Abort:
 			return nil, answer.Err
 		case work.Pass:
@@ -44,25 +54,51 @@ func (s *ProcessingSession) dispatch(ctx context.Context, w any, options []submi
 }
 
 // describe checks w, and adds up its own options and the caller's.
-func (s *ProcessingSession) describe(w any, options []submission.Option) (*work.Content[submission.Event], error) {
-	if work.IsNil(w) {
-		return nil, fmt.Errorf("gridrun: cannot submit nil work (%T)", w)
+func (s *ProcessingSession) describe(w any, result reflect.Type, options []submission.Option) (*work.Content[submission.Event], error) {
+	content := &work.Content[submission.Event]{Work: w, Result: result, Values: s.store.Conn().Values()}
+	if wrapper, ok := w.(interface{ Unwrap() work.Wrapped }); ok {
+		wrapped := wrapper.Unwrap()
+		content.Kind, content.Work, content.Call = wrapped.Kind, wrapped.Work, wrapped.Call
 	}
-	content := &work.Content[submission.Event]{Work: w, Values: s.store.Conn().Values()}
-	task, isTask := w.(work.Task)
-	if !isTask {
-		return nil, fmt.Errorf("gridrun: %T is not a task: give it a method Type() string, with the receiver that you submit", w)
+	if work.IsNil(content.Work) {
+		return nil, fmt.Errorf("gridrun: cannot submit nil work (%T)", content.Work)
 	}
-	content.Type = task.Type()
-	if err := work.CheckLabel("task type", content.Type); err != nil {
-		return nil, fmt.Errorf("%w (%T)", err, w)
+	var err error
+	if content.Type, err = typeName(content); err != nil {
+		return nil, err
 	}
-	if own, ok := w.(interface{ SubmitOptions() []submission.Option }); ok {
-		if err := apply(&content.Options, own.SubmitOptions()); err != nil {
+	o := &content.Options
+	if own, ok := content.Work.(interface{ SubmitOptions() []submission.Option }); ok {
+		if err := apply(o, own.SubmitOptions()); err != nil {
 			return nil, err
 		}
 	}
-	return content, apply(&content.Options, options)
+	if err := apply(o, options); err != nil {
+		return nil, err
+	}
+	if o.Name == "" && (o.Policy.Reusable || o.Policy.UniqueFor > 0) {
+		return nil, fmt.Errorf("gridrun: %q is to be unique, but has no ID to be unique by: add WithID", content.Type)
+	}
+	o.Policy.Session = s.name
+	return content, nil
+}
+
+func typeName(content *work.Content[submission.Event]) (string, error) {
+	switch content.Kind {
+	case work.KindFunc:
+		return work.FuncType, nil
+	case work.KindValue:
+		return reflect.TypeOf(content.Work).String(), nil
+	}
+	task, ok := content.Work.(work.Task)
+	if !ok {
+		return "", fmt.Errorf("gridrun: %T is not a task: give it a method Type() string, with the receiver that you submit", content.Work)
+	}
+	name := task.Type()
+	if err := work.CheckLabel("task type", name); err != nil {
+		return "", fmt.Errorf("%w (%T)", err, task)
+	}
+	return name, nil
 }
 
 func apply(to *work.Options[submission.Event], options []submission.Option) error {

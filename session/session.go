@@ -6,18 +6,23 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/gridrun-go/gridrun/dispatcher"
 	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/internal/attempt"
 	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
 
 // ProcessingSession submits work to a grid. It is safe for concurrent use, and concurrent calls
 // share round trips, so a process needs only one.
 type ProcessingSession struct {
+	name    string
 	store   *store.Store
+	local   *localRunner
 	chain   *dispatcher.Chain
 	tracker *tracker
 	closing sync.Once
@@ -28,13 +33,33 @@ type Option func(*config) error
 
 type config struct {
 	dispatchers []dispatcher.Dispatcher
+	name        string
+	lease       time.Duration
 }
 
-// WithDispatchers replaces the default chain, which is dispatcher.NewTask.
+// WithDispatchers replaces the default chain, which is dispatcher.NewTask and dispatcher.NewCallable.
 func WithDispatchers(dispatchers ...dispatcher.Dispatcher) Option {
 	return func(c *config) error {
 		c.dispatchers = dispatchers
 		return nil
+	}
+}
+
+// WithName names the session, so that List finds what it has submitted. Sessions in any process may
+// share a name.
+func WithName(name string) Option {
+	return func(c *config) error {
+		c.name = name
+		return work.CheckLabel("session name", name)
+	}
+}
+
+// WithLease sets how long after this process has died its functions and accepted values fail;
+// the default is 15 seconds.
+func WithLease(d time.Duration) Option {
+	return func(c *config) error {
+		c.lease = d
+		return attempt.CheckLease(d)
 	}
 }
 
@@ -43,7 +68,7 @@ func New(g *grid.Grid, options ...Option) (*ProcessingSession, error) {
 	if g == nil {
 		return nil, errors.New("gridrun: session.New needs a grid, not nil")
 	}
-	c := config{dispatchers: []dispatcher.Dispatcher{dispatcher.NewTask()}}
+	c := config{dispatchers: []dispatcher.Dispatcher{dispatcher.NewTask(), dispatcher.NewCallable()}, lease: attempt.DefaultLease}
 	for _, option := range options {
 		if option == nil {
 			continue
@@ -52,7 +77,7 @@ func New(g *grid.Grid, options ...Option) (*ProcessingSession, error) {
 			return nil, err
 		}
 	}
-	s := &ProcessingSession{chain: &dispatcher.Chain{}}
+	s := &ProcessingSession{name: c.name, chain: &dispatcher.Chain{}}
 	for _, d := range c.dispatchers {
 		if err := s.chain.Register(d); err != nil {
 			return nil, err
@@ -63,6 +88,7 @@ func New(g *grid.Grid, options ...Option) (*ProcessingSession, error) {
 	}
 	s.store = store.New((*conn.Conn)(g))
 	s.tracker = newTracker(s.store)
+	s.local = &localRunner{store: s.store, lease: c.lease}
 	return s, nil
 }
 
@@ -70,9 +96,11 @@ func New(g *grid.Grid, options ...Option) (*ProcessingSession, error) {
 func (s *ProcessingSession) Dispatchers() *dispatcher.Chain { return s.chain }
 
 // Close ends the session's calls, waits and listeners with submission.ErrSessionClosed. Stored tasks
-// go on, and another session can attach to them. The grid stays open.
+// go on, and another session can attach to them. Functions and accepted values that have not
+// finished see their contexts end, and fail unless they return a result. The grid stays open.
 func (s *ProcessingSession) Close() error {
 	s.closing.Do(func() {
+		s.local.close()
 		s.store.Close(submission.ErrSessionClosed)
 		s.tracker.wait()
 	})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -14,15 +15,14 @@ import (
 // Submit offers w to the session's dispatchers, and returns once one has accepted it and it is
 // stored. A failure to store it is a *submission.StoreError, which says whether it may have been.
 func Submit[R any](ctx context.Context, s *ProcessingSession, w submission.Work[R], options ...submission.Option) (*submission.Outcome[R], error) {
-	accepted, err := s.dispatch(ctx, w, options)
+	item, err := s.dispatch(ctx, w, reflect.TypeFor[R](), options)
 	if err != nil {
 		return nil, err
 	}
-	subs := []*store.Submission{accepted}
-	if err := s.commit(ctx, subs); err != nil {
+	if err := s.commit(ctx, []*accepted{item}); err != nil {
 		return nil, err
 	}
-	return outcomeOf[R](s, accepted)
+	return outcomeOf[R](s, item)
 }
 
 // SubmitAll submits each item with the given options, in far fewer round trips than Submit would.
@@ -33,10 +33,10 @@ func SubmitAll[W submission.Work[R], R any](ctx context.Context, s *ProcessingSe
 	if err := checkShared(options, len(items)); err != nil {
 		return nil, err
 	}
-	subs := make([]*store.Submission, len(items))
+	subs := make([]*accepted, len(items))
 	for i, item := range items {
 		var err error
-		if subs[i], err = s.dispatch(ctx, item, options); err != nil {
+		if subs[i], err = s.dispatch(ctx, item, reflect.TypeFor[R](), options); err != nil {
 			return nil, fmt.Errorf("%w (item %d; nothing was stored)", err, i)
 		}
 	}
@@ -64,36 +64,25 @@ func checkShared(options []submission.Option, items int) error {
 	return nil
 }
 
-// Attach returns the outcome of a task that any session has submitted. It returns
-// submission.ErrNotFound if there is none, and submission.ErrWrongType if it is not a T.
-func Attach[T interface {
-	submission.Work[R]
-	Type() string
-}, R any](ctx context.Context, s *ProcessingSession, id submission.ID) (*submission.Outcome[R], error) {
-	want, err := work.TypeOf[T]()
-	if err != nil {
-		return nil, err
-	}
-	snapshot, err := s.store.Get(ctx, work.Ref{ID: string(id)})
-	if err != nil {
-		return nil, explain(s.store, err)
-	}
-	if snapshot.Lane.Type != want {
-		return nil, wrongType(string(id), snapshot.Lane.Type, want)
-	}
-	return newOutcome[R](s, work.Ref{ID: string(id), Born: snapshot.Born}, false), nil
-}
-
 // commit stores accepted work, with its listeners in place before anything can happen to it.
-func (s *ProcessingSession) commit(ctx context.Context, subs []*store.Submission) error {
+func (s *ProcessingSession) commit(ctx context.Context, all []*accepted) error {
+	subs := make([]*store.Submission, len(all))
+	for i, item := range all {
+		subs[i] = &item.Submission
+	}
 	s.store.Place(subs)
+	begin, err := s.local.hold(ctx, all)
+	if err != nil {
+		return err
+	}
 	started := s.tracker.listenFromStart(ctx, subs)
-	err := s.store.Submit(ctx, subs)
+	err = s.store.Submit(ctx, subs)
 	started()
+	begin()
 	return explain(s.store, err)
 }
 
-func outcomeOf[R any](s *ProcessingSession, sub *store.Submission) (*submission.Outcome[R], error) {
+func outcomeOf[R any](s *ProcessingSession, sub *accepted) (*submission.Outcome[R], error) {
 	duplicate := sub.Fate == store.Duplicate
 	if duplicate && sub.ExistingType != sub.Type {
 		return nil, wrongType(sub.ID, sub.ExistingType, sub.Type)

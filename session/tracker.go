@@ -23,11 +23,12 @@ func (t *tracker) Cancel(ctx context.Context, ref work.Ref) error {
 }
 
 func (t *tracker) Status(ctx context.Context, ref work.Ref) (submission.Status, error) {
-	snapshot, err := t.store.Get(ctx, ref)
-	if err != nil {
-		return submission.Status{}, explain(t.store, err)
-	}
-	return snapshot.Status(), nil
+	status, err := t.store.Status(ctx, ref)
+	return status, explain(t.store, err)
+}
+
+func (t *tracker) Discard(ctx context.Context, ref work.Ref) error {
+	return explain(t.store, t.store.Discard(ctx, ref))
 }
 
 func (t *tracker) Wait(ctx context.Context, ref work.Ref) ([]byte, error) {

@@ -81,3 +81,13 @@ func (e *StoreError) Error() string {
 
 // Unwrap returns the cause.
 func (e *StoreError) Unwrap() error { return e.Err }
+
+// QueueFullError is the cause, inside a *StoreError, of a submit that a queue's cap refused.
+type QueueFullError struct {
+	Queue      string
+	MaxBacklog int
+}
+
+func (e *QueueFullError) Error() string {
+	return fmt.Sprintf("gridrun: queue %q is at its cap of %d unfinished tasks: submit again once it has drained", e.Queue, e.MaxBacklog)
+}

@@ -30,6 +30,34 @@ func WithID[Text ~string](id Text) Option {
 	}
 }
 
+// WithUniqueWhileUnfinished frees the ID as soon as the submission is final: the next submit with
+// that ID replaces it. It needs WithID, and replaces WithUniqueFor.
+func WithUniqueWhileUnfinished() Option {
+	return func(o *options) error {
+		o.Policy.Reusable, o.Policy.UniqueFor = true, 0
+		return nil
+	}
+}
+
+// WithUniqueFor keeps the ID taken for d after the submit, whatever the retention, and in any case
+// until the submission is final. Give it to every submit of the ID. If the submission has expired
+// meanwhile, a duplicate's Wait returns ErrNotFound. It needs WithID, and replaces WithUniqueWhileUnfinished.
+func WithUniqueFor(d time.Duration) Option {
+	return func(o *options) error {
+		o.Policy.Reusable, o.Policy.UniqueFor = false, storedDuration(d)
+		return checkPositive("WithUniqueFor", d)
+	}
+}
+
+// WithQueue puts the task in the named queue, whatever the queues' patterns say. It waits there for
+// a poller even if the queue is not registered.
+func WithQueue(name string) Option {
+	return func(o *options) error {
+		o.Queue = name
+		return work.CheckLabel("queue name", name)
+	}
+}
+
 // WithDelay keeps the task from starting for d. It replaces WithRunAt.
 func WithDelay(d time.Duration) Option {
 	return func(o *options) error {

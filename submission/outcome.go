@@ -74,3 +74,8 @@ func (o *Outcome[R]) Listen(ctx context.Context, listener func(Event)) error {
 func (o *Outcome[R]) Cancel(ctx context.Context) error {
 	return o.inner().Tracker().Cancel(ctx, o.inner().Ref())
 }
+
+// Discard cancels the submission unless it is final, and removes it, which frees its ID.
+func (o *Outcome[R]) Discard(ctx context.Context) error {
+	return o.inner().Tracker().Discard(ctx, o.inner().Ref())
+}

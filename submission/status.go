@@ -24,8 +24,9 @@ type Waiting string
 
 // What a submission can wait for.
 const (
-	WaitingForSlot Waiting = "slot" // it is ready, and runs when its turn comes
-	WaitingForTime Waiting = "time" // until Status.DueAt
+	WaitingForSlot   Waiting = "slot"   // it is ready, and runs when its turn comes
+	WaitingForWorker Waiting = "worker" // it is ready, but no live executor can run it; only Status tells this from a slot
+	WaitingForTime   Waiting = "time"   // until Status.DueAt
 )
 
 // Progress is what a handler last reported.
@@ -40,6 +41,7 @@ type Status struct {
 	Type       string
 	Key        string
 	Queue      string // empty for the grid
+	Session    string // the name of the session that submitted it, if it has one
 	Priority   int
 	Attributes map[string]string
 

@@ -1,9 +1,33 @@
 package submission
 
-import "github.com/gridrun-go/gridrun/internal/work"
+import (
+	"context"
 
-// Work is anything that a session can submit, with a result of type R.
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Work is anything that a session can submit, with a result of type R: a task, a Func or a Value.
 type Work[R any] interface{ work.Returning[R] }
+
+// Func is work for the callable dispatcher, which runs fn once, in the submitting process. If that
+// process dies or its session is closed first, the submission fails.
+func Func[R any](fn func(context.Context) (R, error)) Work[R] {
+	return work.Wrapper[R]{Wrapped: work.Wrapped{Kind: work.KindFunc, Work: fn, Call: work.Erase(fn)}}
+}
+
+// FuncNoResult is Func for a function that returns only an error.
+func FuncNoResult(fn func(context.Context) error) Work[struct{}] {
+	if fn == nil {
+		return Func[struct{}](nil)
+	}
+	return Func(func(ctx context.Context) (struct{}, error) { return struct{}{}, fn(ctx) })
+}
+
+// Value is any value as work with a result of type R, for a dispatcher of your own to accept.
+// The value is not stored.
+func Value[R any](value any) Work[R] {
+	return work.Wrapper[R]{Wrapped: work.Wrapped{Kind: work.KindValue, Work: value}}
+}
 
 // ID names a submission within its namespace. Generated IDs are short and URL-safe.
 type ID string

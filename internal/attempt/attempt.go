@@ -39,13 +39,13 @@ type Attempt struct {
 // Handler does a submission's work and returns its encoded result.
 type Handler func(ctx context.Context, run work.Run) ([]byte, error)
 
-func newAttempt(c *claim, claimed store.Claimed) *Attempt {
+func newAttempt(base context.Context, c *claim, claimed store.Claimed) *Attempt {
 	a := &Attempt{claim: c, record: claimed.Record, lastState: claimed.Checkpoint, info: work.Info{
 		ID: claimed.ID, Type: claimed.Lane.Type, Key: claimed.Key, Attributes: claimed.Policy.Attributes,
 		Attempt: claimed.Failures + 1, MaxAttempts: cmp.Or(claimed.Policy.MaxAttempts, work.DefaultMaxAttempts),
 		PossibleDuplicate: claimed.PossibleDuplicate(), Payload: claimed.Payload, State: claimed.Checkpoint,
 	}}
-	a.ctx, a.cancel = context.WithCancelCause(c.holder.base)
+	a.ctx, a.cancel = context.WithCancelCause(base)
 	return a
 }
 
@@ -73,7 +73,13 @@ func (a *Attempt) Execute(handler Handler) {
 }
 
 // HandBack ends an attempt that was never executed.
-func (a *Attempt) HandBack() { a.end(&store.Report{Verb: store.Interrupt}) }
+func (a *Attempt) HandBack() { a.end(a.interruption()) }
+
+// Context returns the context that the handler will get.
+func (a *Attempt) Context() context.Context { return a.ctx }
+
+// Start says that held work now runs.
+func (a *Attempt) Start() { a.sendUnlessEnded(&store.Report{Verb: store.Start}) }
 
 type panicError struct {
 	value any

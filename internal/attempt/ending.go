@@ -39,8 +39,7 @@ func (a *Attempt) ending(result []byte, err error) (report *store.Report) {
 		return a.failure(submission.ReasonTimeout, fmt.Sprintf("no result or checkpoint within %v: %v", a.timeout(), err), "")
 	}
 	if cause != nil {
-		// The error is not the task's fault. If the task is no longer ours, this only says that the handler is out.
-		return &store.Report{Verb: store.Interrupt}
+		return a.interruption()
 	}
 	if permanent, ok := errors.AsType[*work.PermanentError](err); ok {
 		reason := submission.ReasonPermanent
@@ -54,6 +53,15 @@ func (a *Attempt) ending(result []byte, err error) (report *store.Report) {
 		report.Delay = after.Delay
 	}
 	return report
+}
+
+// interruption ends a run through no fault of its own. If the submission is no longer ours, the
+// report only says that the handler is out.
+func (a *Attempt) interruption() *store.Report {
+	if a.record.Lane.Role == store.RoleLocal { // nobody else can run it
+		return a.failure(submission.ReasonWorkerLost, "the session that was to run it was closed", "")
+	}
+	return &store.Report{Verb: store.Interrupt}
 }
 
 // failure uses up the attempt.

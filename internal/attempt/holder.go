@@ -18,8 +18,20 @@ import (
 	"github.com/gridrun-go/gridrun/task"
 )
 
-// DefaultLease is how long work stays with a holder that has stopped renewing.
-const DefaultLease = 15 * time.Second
+// The defaults of Config.
+const (
+	DefaultLease = 15 * time.Second
+	DefaultGrace = 20 * time.Second
+)
+
+// CheckLease refuses a lease too short to be renewed in time, or too long to be of use.
+func CheckLease(d time.Duration) error {
+	const shortest, longest = 100 * time.Millisecond, 24 * time.Hour
+	if d < shortest || d > longest {
+		return fmt.Errorf("gridrun: WithLease takes %v to %v, not %v", shortest, longest, d)
+	}
+	return nil
+}
 
 // Config describes a Holder.
 type Config struct {
@@ -41,6 +53,7 @@ type Holder struct {
 
 	mu     sync.Mutex
 	claims map[string]*claim
+	idle   chan struct{} // closed when the last claim goes, if someone waits for that
 }
 
 // claim is the attempts under one lease.
@@ -92,7 +105,29 @@ func (h *Holder) Claim(ctx context.Context, partition int, lane store.Lane, most
 		defer cancel()
 		_ = h.store.Release(releasing, partition, c.token) // failing that, the lease runs out
 	}
-	return c.begin(tasks), more, err
+	return c.begin(h.base, tasks), more, err
+}
+
+// Hold makes placed work the holder's own from the moment it is stored. The caller submits it, then
+// calls begin, which returns nil unless it was stored. The run inherits the values of ctx.
+func (h *Holder) Hold(ctx context.Context, sub *store.Submission) (begin func() *Attempt) {
+	c := h.expect(h.store.PartitionOf(sub.ID))
+	sub.Token, sub.Lease = c.token, h.Lease
+	return func() *Attempt {
+		if sub.Fate != store.Stored {
+			c.begin(ctx, nil)
+			return nil
+		}
+		return c.begin(context.WithoutCancel(ctx), []store.Claimed{{ID: sub.ID, Record: sub.Origin().Record}})[0]
+	}
+}
+
+// forget needs h.mu.
+func (h *Holder) forget(c *claim) {
+	if delete(h.claims, c.token); len(h.claims) == 0 && h.idle != nil {
+		close(h.idle)
+		h.idle = nil
+	}
 }
 
 // expect registers a claim before it is asked for, since a revocation can overtake the reply.
@@ -104,16 +139,16 @@ func (h *Holder) expect(partition int) *claim {
 	return c
 }
 
-func (c *claim) begin(tasks []store.Claimed) []*Attempt {
+func (c *claim) begin(base context.Context, tasks []store.Claimed) []*Attempt {
 	h := c.holder
 	attempts := make([]*Attempt, len(tasks))
 	for i, claimed := range tasks {
-		attempts[i] = newAttempt(c, claimed)
+		attempts[i] = newAttempt(base, c, claimed)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if len(attempts) == 0 {
-		delete(h.claims, c.token)
+		h.forget(c)
 		return nil
 	}
 	c.attempts, c.unsettled = slices.Clone(attempts), len(attempts)
@@ -143,7 +178,7 @@ func (c *claim) settle(a *Attempt) {
 	c.attempts[slices.Index(c.attempts, a)] = nil
 	if c.unsettled--; c.unsettled == 0 {
 		c.lease.Release()
-		delete(h.claims, c.token)
+		h.forget(c)
 	}
 }
 
@@ -183,28 +218,4 @@ func (h *Holder) renew(ctx context.Context, partition int, tokens []string) (los
 	})
 	h.outage.Observe(err)
 	return lost, err
-}
-
-// Interrupt ends the context of every run with cause.
-func (h *Holder) Interrupt(cause error) {
-	for _, a := range h.attempts() {
-		a.cancel(cause)
-	}
-}
-
-// Abandon ends every run that is still going without waiting for its handler.
-func (h *Holder) Abandon() {
-	for _, a := range h.attempts() {
-		a.abandon()
-	}
-}
-
-func (h *Holder) attempts() []*Attempt {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	var all []*Attempt
-	for _, c := range h.claims {
-		all = append(all, c.attempts...)
-	}
-	return slices.DeleteFunc(all, func(a *Attempt) bool { return a == nil })
 }

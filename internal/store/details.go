@@ -75,3 +75,9 @@ func parseFailure(id, line string) submission.Failure {
 		Attempt: attempt, Executor: holderOf(f[2]), At: work.Millis(at).Time(),
 	}
 }
+
+// ParseNotice returns the failure that a notice carries as its checkpoint.
+func ParseNotice(checkpoint []byte) *submission.Failure {
+	id, lines, _ := strings.Cut(string(checkpoint), " ")
+	return lastFailure(unescape(id), lines)
+}

@@ -13,14 +13,25 @@ type Lane struct {
 	Queue    string // empty for the grid
 	Type     string
 	Epoch    string // the version of the routes under which a task was left to the grid
-	Suspect  bool   // its tasks may be what kills their workers
+	Role     Role
+	Suspect  bool // its tasks may be what kills their workers
 }
+
+// Role says what a lane's submissions are.
+type Role string
+
+// The roles, as they are stored among a lane's flags.
+const (
+	RoleTask   Role = ""
+	RoleLocal  Role = "l" // work that its submitter does itself
+	RoleNotice Role = "n" // news of a task's final failure
+)
 
 // String returns the stored form: "<priority>:<queue>:<type>:<epoch>:<flags>".
 func (l Lane) String() string {
-	flags := ""
+	flags := string(l.Role)
 	if l.Suspect {
-		flags = "!"
+		flags += "!"
 	}
 	return strconv.Itoa(l.Priority) + ":" + escape(l.Queue) + ":" + escape(l.Type) + ":" + l.Epoch + ":" + flags
 }
@@ -31,8 +42,9 @@ func parseLane(text string) (Lane, error) {
 	if err != nil || len(parts) != 5 {
 		return Lane{}, fmt.Errorf("gridrun: stored lane %q is damaged", text)
 	}
+	role, suspect := strings.CutSuffix(parts[4], "!")
 	return Lane{
 		Priority: priority, Queue: unescape(parts[1]), Type: unescape(parts[2]), Epoch: parts[3],
-		Suspect: strings.Contains(parts[4], "!"),
+		Role: Role(role), Suspect: suspect,
 	}, nil
 }

@@ -31,7 +31,7 @@ func TestEscapingIsPartOfTheStoredFormat(t *testing.T) {
 	if got, want := escape("a b:c%d\n\x7f/é+"), "a%20b%3Ac%25d%0A%7F/é+"; got != want {
 		t.Errorf("escaped as %q, want %q", got, want)
 	}
-	if got, want := (Lane{-5, "g pu", "a:b", "7", true}).String(), "-5:g%20pu:a%3Ab:7:!"; got != want {
+	if got, want := (Lane{-5, "g pu", "a:b", "7", RoleTask, true}).String(), "-5:g%20pu:a%3Ab:7:!"; got != want {
 		t.Errorf("the lane is stored as %q, want %q", got, want)
 	}
 }
@@ -81,7 +81,7 @@ func TestRecordFieldsArePartOfTheStoredFormat(t *testing.T) {
 	t.Parallel()
 	want := &Record{
 		state: stateExecuting, version: 3, Born: 1_000_000, since: 1500, ran: 40, Failures: 2, Recoveries: 1,
-		marks: "cr", watchers: "aB", token: "my%20host/T0k", Lane: Lane{-5, "gpu", "video:cut", "7", true}, Key: "key 1",
+		marks: "cr", watchers: "aB", token: "my%20host/T0k", Lane: Lane{-5, "gpu", "video:cut", "7", RoleTask, true}, Key: "key 1",
 		Policy: work.Policy{Attributes: map[string]string{"a b": "c d"}, MaxAttempts: 4},
 	}
 	got, err := parseRecord(executingRecord)

@@ -15,6 +15,7 @@ type Verb string
 
 // The verbs, as in report.lua. All from Done on end the run.
 const (
+	Start      Verb = "start" // of held work
 	Progress   Verb = "progress"
 	Checkpoint Verb = "checkpoint"
 	Step       Verb = "step"

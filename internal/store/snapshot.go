@@ -66,8 +66,10 @@ func (s *Snapshot) Following(previous *Snapshot) *Snapshot {
 func (s *Snapshot) ResultWithheld() bool { return s.state == stateDone && s.Result == nil }
 
 // State returns the public state.
-func (r *Record) State() submission.State {
-	switch r.state {
+func (r *Record) State() submission.State { return publicState(r.state) }
+
+func publicState(stored byte) submission.State {
+	switch stored {
 	case stateExecuting:
 		return submission.StateExecuting
 	case stateSuspended:
@@ -83,6 +85,9 @@ func (r *Record) State() submission.State {
 	}
 	return submission.StateSubmitted
 }
+
+// Ready reports whether the submission waits for a worker to claim it.
+func (r *Record) Ready() bool { return r.state == stateReady }
 
 // Final reports whether the submission has ended.
 func (r *Record) Final() bool { return r.State().Final() }
@@ -102,7 +107,7 @@ func (s *Snapshot) Err() error {
 func (s *Snapshot) Status() submission.Status {
 	submitted := work.Millis(s.Born / 1000)
 	status := submission.Status{
-		ID: submission.ID(s.ID), Type: s.Lane.Type, Key: s.Key, Queue: s.Lane.Queue, Priority: s.Lane.Priority,
+		ID: submission.ID(s.ID), Type: s.Lane.Type, Key: s.Key, Queue: s.Lane.Queue, Priority: s.Lane.Priority, Session: s.Policy.Session,
 		Attributes: maps.Clone(s.Policy.Attributes), State: s.State(), Progress: parseProgress(s.progress),
 		Executor: holderOf(s.token), Attempt: s.Failures + 1, Errors: parseFailures(s.ID, s.errors),
 		SubmittedAt: submitted.Time(),

@@ -7,7 +7,10 @@ import (
 	"embed"
 	"fmt"
 	"strings"
+	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
 	"github.com/gridrun-go/gridrun/internal/conn"
@@ -26,6 +29,9 @@ type Store struct {
 	ctx  context.Context // bounds the batches, which belong to no one caller
 	stop context.CancelCauseFunc
 
+	routes    atomic.Pointer[Routes] // the newest seen
+	admitting sync.Mutex             // spares this store's batches from competing for the admission lock
+
 	filling    atomic.Uint32 // counts up to the partition whose batch is being filled
 	anywhere   *batch.Batcher[*pendingSubmit]
 	partitions []partitionBatchers
@@ -42,6 +48,7 @@ type partitionBatchers struct {
 func New(c *conn.Conn) *Store {
 	s := &Store{conn: c, partitions: make([]partitionBatchers, c.Partitions())}
 	s.ctx, s.stop = context.WithCancelCause(c.Context())
+	s.routes.Store(&Routes{})
 	s.anywhere = s.newAnywhereBatcher()
 	for p := range s.partitions {
 		submitter, reporter, canceller := c.NewWriter(), c.NewWriter(), c.NewWriter()
@@ -75,6 +82,16 @@ func (s *Store) Context() context.Context { return s.ctx }
 
 // PartitionOf returns the partition that holds id.
 func (s *Store) PartitionOf(id string) int { return work.PartitionOf(id, len(s.partitions)) }
+
+// eachPartition calls do for all partitions concurrently, and returns the first error.
+func (s *Store) eachPartition(ctx context.Context, do func(ctx context.Context, partition int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for partition := range s.partitions {
+		group.Go(func() error { return do(ctx, partition) })
+	}
+	return group.Wait()
+}
 
 // write runs a script that ends in commit, and returns its answer.
 func (s *Store) write(ctx context.Context, w *conn.Writer, partition int, script *conn.Script, args ...any) (string, error) {

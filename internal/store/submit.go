@@ -2,26 +2,22 @@ package store
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"reflect"
-	"strconv"
-	"strings"
 	"sync"
+	"time"
 
-	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
-
-var submitScript = script("submit")
 
 // Submission is work on its way into the store.
 type Submission struct {
 	Type    string
 	Payload []byte
 	Options *work.Options[submission.Event]
-	Mailbox string // that hears of its changes from the start, if any
+	Mailbox string        // that hears of its changes from the start, if any
+	Token   string        // with which the submitter holds work that it does itself
+	Lease   time.Duration // of that token
 
 	ID      string // set by Place
 	Receipt        // set by Submit
@@ -39,8 +35,12 @@ type Receipt struct {
 
 // Origin returns a stored submission as it was before its first change.
 func (sub *Submission) Origin() *Snapshot {
+	lane := Lane{Type: sub.Type}
+	if sub.Token != "" {
+		lane.Role = RoleLocal
+	}
 	return &Snapshot{ID: sub.ID, taken: work.Millis(sub.Born / 1000), Record: &Record{
-		state: stateReady, Born: sub.Born, Lane: Lane{Type: sub.Type}, Policy: sub.Options.Policy,
+		state: stateReady, Born: sub.Born, Lane: lane, Policy: sub.Options.Policy,
 	}}
 }
 
@@ -67,11 +67,15 @@ type submitCall struct {
 
 type pendingSubmit struct {
 	*Submission
-	call  *submitCall
-	start string
+	call *submitCall
+
+	routes  *Routes // that gave the next two
+	queue   string
+	record  string
+	refusal error
 }
 
-func (p *pendingSubmit) Size() int { return len(p.start) + len(p.ID) + len(p.Payload) }
+func (p *pendingSubmit) Size() int { return len(p.record) + len(p.ID) + len(p.Payload) }
 
 // Submit stores placed submissions; those of one partition in the order given. Its error is a
 // *submission.StoreError.
@@ -103,74 +107,21 @@ func (s *Store) Submit(ctx context.Context, subs []*Submission) error {
 
 func (s *Store) enqueue(call *submitCall, subs []*Submission) {
 	const anywhere = -1
-	routes := map[int][]*pendingSubmit{}
+	batchers := map[int][]*pendingSubmit{}
 	for _, sub := range subs {
 		route := sub.partition
 		if sub.anywhere {
 			route = anywhere
 		}
-		routes[route] = append(routes[route], &pendingSubmit{Submission: sub, call: call, start: sub.start()})
+		item := &pendingSubmit{Submission: sub, call: call}
+		item.route(s.Routes())
+		batchers[route] = append(batchers[route], item)
 	}
-	for route, items := range routes {
+	for route, items := range batchers {
 		if route == anywhere {
 			s.anywhere.Add(items...)
 		} else {
 			s.partitions[route].submits.Add(items...)
-		}
-	}
-}
-
-// start returns the submit script's first argument for sub.
-func (sub *Submission) start() string {
-	o := sub.Options
-	due := "+0"
-	switch {
-	case !o.RunAt.IsZero():
-		due = strconv.FormatInt(max(o.RunAt.UnixMilli()+1, 0), 10) // rounded up, so never early
-	case o.Delay > 0:
-		due = "+" + strconv.FormatInt(int64(work.MillisOf(o.Delay)), 10)
-	}
-	marks := ""
-	if len(sub.Payload) >= largePayload {
-		marks = markLarge
-	}
-	var policy []byte
-	if !reflect.ValueOf(&o.Policy).Elem().IsZero() {
-		policy, _ = json.Marshal(&o.Policy) // numbers and checked strings always encode
-	}
-	lane := Lane{Priority: o.Priority, Type: sub.Type}
-	return due + " " + newRecord(marks, sub.Mailbox, "", lane.String(), "", string(policy))
-}
-
-func (s *Store) sendSubmits(w *conn.Writer, partition int, items []*pendingSubmit) {
-	sent := items[:0]
-	args := make([]any, 0, 3*len(items))
-	var starts repeater
-	for _, item := range items {
-		if item.depart() {
-			sent = append(sent, item)
-			args = append(args, starts.next(item.start), escape(item.ID), item.Payload)
-		}
-	}
-	if len(sent) == 0 {
-		return
-	}
-	reply, err := s.write(s.ctx, w, partition, submitScript, args...)
-	answers := splitWords(reply)
-	now, _ := strconv.ParseInt(answers[0], 10, 64)
-	for i, item := range sent {
-		switch {
-		case err != nil && conn.Uncertain(err):
-			item.arrive(Receipt{Fate: Uncertain}, err)
-		case err != nil:
-			item.arrive(Receipt{Fate: NotStored}, err)
-		case answers[1+i] == "+":
-			item.arrive(Receipt{Fate: Stored, Born: now}, nil)
-		default:
-			submitted, laneText, _ := strings.Cut(answers[1+i], ",")
-			born, _ := strconv.ParseInt(submitted, 10, 64)
-			lane, err := parseLane(laneText)
-			item.arrive(Receipt{Fate: Duplicate, Born: born, ExistingType: lane.Type}, err)
 		}
 	}
 }

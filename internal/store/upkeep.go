@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -13,19 +14,28 @@ var upkeepScript = script("upkeep")
 type Survey struct {
 	Ready []Lane
 	// Next is how long until more upkeep is due, or negative if none is planned.
-	Next time.Duration
+	Next          time.Duration
+	RoutesVersion int64
 }
 
+// Hook asks for a notice of each final failure of a queue's tasks that fit a pattern.
+type Hook struct{ Queue, Pattern string }
+
 // Upkeep recovers expired leases, fires due timers and deadlines, and removes expired submissions,
-// a bounded number of each.
-func (s *Store) Upkeep(ctx context.Context, partition int) (Survey, error) {
-	reply, err := s.conn.Run(ctx, partition, upkeepScript)
+// a bounded number of each. It first renews the caller's hooks.
+func (s *Store) Upkeep(ctx context.Context, partition int, hooks ...Hook) (Survey, error) {
+	args := make([]any, len(hooks))
+	for i, hook := range hooks {
+		args[i] = escape(hook.Queue) + ":" + escape(hook.Pattern)
+	}
+	reply, err := s.conn.Run(ctx, partition, upkeepScript, args...)
 	if err != nil {
 		return Survey{}, err
 	}
 	list := asList(reply)
 	s.logNotes(asString(list[0]))
 	survey := Survey{Next: work.Millis(asInt(list[1])).Duration()}
+	survey.RoutesVersion, _ = strconv.ParseInt(asString(list[3]), 10, 64)
 	for pairs := asList(list[2]); len(pairs) >= 2; pairs = pairs[2:] {
 		if lane, err := parseLane(asString(pairs[0])); err == nil {
 			survey.Ready = append(survey.Ready, lane)

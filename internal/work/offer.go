@@ -1,6 +1,7 @@
 package work
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/codec"
@@ -11,7 +12,10 @@ type Offer[Event any] struct{ content *Content[Event] }
 
 // Content is what a caller has submitted.
 type Content[Event any] struct {
+	Kind    Kind
 	Work    any
+	Call    Call // of a function
+	Result  reflect.Type
 	Type    string
 	Options Options[Event]
 	Values  codec.Values
@@ -32,6 +36,7 @@ type Answer struct {
 	Delay   time.Duration // of RetryLater
 	Err     error         // of Abort
 	Payload []byte        // of an accepted task
+	Local   *Local        // of other accepted work
 }
 
 // Verdict is the kind of an Answer.

@@ -10,6 +10,7 @@ import (
 // Options is what a submission's options add up to.
 type Options[Event any] struct {
 	Name      string // the caller's ID
+	Queue     string
 	Priority  int
 	Delay     time.Duration
 	RunAt     time.Time
@@ -55,6 +56,9 @@ type Policy struct {
 	Deadline      Millis            `json:"deadline,omitempty"`
 	KeepDone      *Millis           `json:"keep_done,omitempty"`
 	KeepFailed    *Millis           `json:"keep_failed,omitempty"`
+	Session       string            `json:"session,omitempty"`
+	Reusable      bool              `json:"reusable,omitempty"` // the ID is free once the submission is final
+	UniqueFor     Millis            `json:"unique_for,omitempty"`
 }
 
 // The defaults that workers apply. Those that scripts apply are in the store's Lua.

@@ -23,6 +23,7 @@ type Tracker[Status, Event any] interface {
 	Status(ctx context.Context, ref Ref) (Status, error)
 	Listen(ctx context.Context, ref Ref, listener func(Event)) error
 	Cancel(ctx context.Context, ref Ref) error
+	Discard(ctx context.Context, ref Ref) error
 	Values() codec.Values
 }
 

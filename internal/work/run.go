@@ -64,3 +64,12 @@ type RetryAfterError struct {
 
 func (e *RetryAfterError) Error() string { return e.Err.Error() }
 func (e *RetryAfterError) Unwrap() error { return e.Err }
+
+// Raw is the inside of a task.Raw.
+type Raw struct{ run Run }
+
+// RawOf returns the task of a run.
+func RawOf(run Run) Raw { return Raw{run} }
+
+// Run returns the run whose task this is.
+func (r Raw) Run() Run { return r.run }

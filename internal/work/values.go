@@ -15,7 +15,7 @@ func Encode(run Run, what string, v any) ([]byte, error) {
 }
 
 // Decode decodes one of a run's values. No retry would mend a failure, so it is permanent.
-func Decode[T any](run Run, what string, data []byte, into *T) error {
+func Decode(run Run, what string, data []byte, into any) error {
 	if err := run.Values().Decode(data, into); err != nil {
 		return &PermanentError{Err: fmt.Errorf("gridrun: cannot decode %s of task %q: %w", what, run.Info().Type, err), Encoding: true}
 	}

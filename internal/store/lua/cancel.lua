@@ -7,10 +7,11 @@ return once(function()
   allow_when_full()
   local ids, answers = load_arguments(2, 3), {}
   for n, id in ipairs(ids) do
-    local rec, submitted = load_kept(id), ARGV[3 * n]
+    local rec, submitted, discard = load_kept(id), ARGV[3 * n], ARGV[3 * n + 1] == 'discard'
     if rec and (submitted == '' or submitted == rec.submitted) then
       if not is_final(rec) then cancel(rec) end
-      if ARGV[3 * n + 1] == 'discard' and records[id] then remove(rec) end
+      if discard and records[id] then remove(rec) end
+      if discard and rec.policy.unique_for then drop('unique:' .. id) end
       answers[n] = '+'
     else
       answers[n] = '-'

@@ -10,6 +10,11 @@ end
 
 local during, ending = {checkpoint = save_checkpoint, advanced = clear_suspicion}, {}
 
+function during.start(rec)
+  move(rec, EXECUTING)
+  announce(rec, 'started')
+end
+
 function during.progress(rec, progress)
   put('progress', rec.id, progress)
   mark(rec, PROGRESS)

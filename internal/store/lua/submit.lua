@@ -1,45 +1,71 @@
 -- Stores a batch of submissions.
--- Arguments, per submission: start, ID, payload. start is "<due> <record>", where due is "+<delay>"
---   or a time, and the record is in state "-"; an empty start repeats the one before.
--- Reply: the time, then a word per submission: "+" if it was stored, or "<submitted>,<lane>" of the
---   one that has its ID.
+-- Arguments: the version of the routes that were applied, then per submission: start, ID, payload.
+--   start is "<how> <record>", with the record in state "-"; "" repeats the one before. how is
+--   "+<delay>", "@<time>", "=<lease>" for work that the submitter holds, or "?0" to store nothing.
+-- Reply: "stale" if there are newer routes. Else the time, then a word per submission: "+" if it was
+--   stored, "?" if it was not, or "<submitted>,<lane>" of the one that has its ID.
 --include exit
 
--- In microseconds, which tells apart submissions that have one ID in turn.
-local time = call('TIME')
-local submitted = time[1] .. string.format('%06d', tonumber(time[2]))
+local submitted = birth_time()
 
-local function create(id, due, text, payload)
-  local rec = decode(id, text)
-  records[id] = rec
-  rec.submitted = submitted
-  put('bodies', id, payload)
-  if rec.policy.deadline then set_alarm('deadlines', id, rec.policy.deadline) end
-  if due > now then wait_until(rec, DELAYED, due) else make_ready(rec) end
+local function holds_its_id(rec)
+  local policy = rec.policy
+  if not is_final(rec) then return true end
+  if policy.unique_for then return rec.submitted / 1000 + policy.unique_for > now end
+  return not policy.reusable
+end
+
+-- Returns who has the ID, if anyone does.
+local function owner_of(id, policy)
+  local rec = load_kept(id)
+  if rec then return holds_its_id(rec) and rec.submitted .. ',' .. rec.lane end
+  return policy.unique_for and call('GET', prefix .. 'unique:' .. id)
+end
+
+local function admit(id, text, how, amount)
+  if records[id] then remove(records[id]) end
+  local rec = create(id, text, submitted)
+  local policy = rec.policy
+  if policy.deadline then set_alarm('deadlines', id, policy.deadline) end
+  if policy.unique_for then call('SET', prefix .. 'unique:' .. id, submitted .. ',' .. rec.lane, 'PX', digits(policy.unique_for)) end
+
+  local due = how == '+' and now + amount or amount
+  if how == '=' then
+    move(rec, HELD)
+    grant_lease(rec.token, amount, {id})
+  elseif due > now then
+    wait_until(rec, DELAYED, due)
+  else
+    make_ready(rec)
+  end
   return rec
 end
 
 return once(function()
-  local ids, answers = load_arguments(3, 3), {}
-
-  local due, text, model
+  if tonumber(get('routes', 'version') or 0) > tonumber(ARGV[2]) then return 'stale' end
+  local ids, answers = load_arguments(4, 3), {}
+  local how, amount, text, policy, model
   for n, id in ipairs(ids) do
-    local start = ARGV[3 * n - 1]
+    local start = ARGV[3 * n]
     if start ~= '' then
-      local relative, at
-      relative, at, text = string.match(start, '^(%+?)(%d+) (.*)$')
-      due, model = tonumber(at) + (relative == '' and 0 or now), nil
+      how, amount, text = string.match(start, '^(.)(%d+) (.*)$')
+      amount, policy, model = tonumber(amount), template_of(text).__index.policy, nil
     end
-    answers[n] = '+'
+    local answer
     if follow(model, id) then
       append(to_back, model.lane, id)
-      put('bodies', id, ARGV[3 * n + 1])
-    elseif load_kept(id) then
-      answers[n] = records[id].submitted .. ',' .. records[id].lane
     else
-      local rec = create(id, due, text, ARGV[3 * n + 1])
-      model = rec.plain and rec.state == READY and not stored[id] and rec
+      answer = owner_of(id, policy) or how == '?' and '?'
+      if not answer then
+        local rec = admit(id, text, how, amount)
+        model = rec.plain and rec.state == READY and not stored[id] and rec
+      end
     end
+    if not answer then
+      put('bodies', id, ARGV[3 * n + 2])
+      if policy.session then put_scored('session:' .. policy.session, submitted .. ' ' .. id, '0') end
+    end
+    answers[n] = answer or '+'
   end
   return commit(submitted .. ' ' .. table.concat(answers, ' '))
 end)

@@ -1,6 +1,7 @@
 -- Does a bounded part of what time has made due. Any process may run it, at any time.
--- Reply: notes, milliseconds until there is more to do (-1 if nothing is planned), and the ready
---   lanes with their counts.
+-- Arguments: "<queue>:<pattern>" for each of the caller's failure handlers.
+-- Reply: notes, milliseconds until there is more to do (-1 if nothing is planned), the ready lanes
+--   with their counts, and the version of the routes.
 --include runs
 
 local BUDGET = 500 -- submissions, for each kind of work
@@ -57,6 +58,8 @@ local function purge(group)
 end
 
 allow_when_full()
+for i = 2, #ARGV do call('ZADD', prefix .. 'hooks', digits(now + HOOK_LIFE), ARGV[i]) end
+if #ARGV > 1 then call('PEXPIRE', prefix .. 'hooks', HOOK_LIFE) end
 plan(each_due('leases', 100, expire_lease))
 plan(each_due('deadlines', BUDGET, pass_deadline))
 plan(each_due('timers', BUDGET, wake))
@@ -65,4 +68,5 @@ local reply = commit('')
 
 -- Expiry is not urgent: only a backlog of it brings the caller back before its next poll.
 if (earliest('expiry') or math.huge) <= now then plan(now) end
-return {reply, next_due and math.min(next_due - now, 86400000) or -1, call('HGETALL', prefix .. 'ready')}
+local pause = next_due and math.min(next_due - now, 86400000) or -1
+return {reply, pause, call('HGETALL', prefix .. 'ready'), get('routes', 'version') or '0'}

@@ -1,5 +1,6 @@
 -- The one way out: every success, failure, cancellation and removal passes through here.
 --include leases
+--include notices
 
 local KEEP_DONE, KEEP_FAILED, KEPT_ERRORS = 3600000, 7 * 86400000, 20
 local EVENT_OF = {[DONE] = 'done', [FAILED] = 'failed', [CANCELLED] = 'cancelled'}
@@ -34,6 +35,7 @@ local function remove(rec)
     if has(rec, ERRORS) then put('errors', rec.id, false) end
     if has(rec, PROGRESS) then put('progress', rec.id, false) end
   end
+  if rec.policy.session then put_scored('session:' .. rec.policy.session, rec.submitted .. ' ' .. rec.id, false) end
   records[rec.id] = false
   save(rec)
 end
@@ -55,6 +57,7 @@ local function finish(rec, state)
   move(rec, state)
   if rec.policy.deadline then put_scored('deadlines', rec.id, false) end
   if state == DONE and rec.marks ~= '' then drop_saved_state(rec) end
+  if state == FAILED then give_notice(rec) end
   announce(rec, EVENT_OF[state])
   start_retention(rec)
 end

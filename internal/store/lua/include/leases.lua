@@ -23,7 +23,7 @@ local function end_lease(token)
 end
 
 local function is_leased(rec)
-  return rec.state == EXECUTING
+  return rec.state == EXECUTING or rec.state == HELD
 end
 
 local function claimed_by(rec, token)

@@ -1,7 +1,7 @@
 -- Reads and writes submissions' records. record.go describes the fields.
 --include writes
 
-local READY, DELAYED, EXECUTING, SUSPENDED, RETRYING = 'r', 'd', 'x', 's', 't'
+local READY, DELAYED, HELD, EXECUTING, SUSPENDED, RETRYING = 'r', 'd', 'h', 'x', 's', 't'
 local DONE, FAILED, CANCELLED = 'D', 'F', 'C'
 
 -- Marks say which optional data a submission has, so that the others pay for none of it.
@@ -24,7 +24,8 @@ local function template_of(text)
       recoveries = recoveries, due = due, marks = marks, watchers = watchers, token = token, lane = lane, key = key,
       policy_text = policy, policy = options,
       -- Starting and succeeding change nothing of a plain submission but its record and its body.
-      plain = marks == '' and watchers == '' and key == '' and not options.deadline and options.keep_done ~= 0,
+      plain = marks == '' and watchers == '' and key == '' and not options.deadline and options.keep_done ~= 0 and
+        not options.unique_for,
     }}
     templates[text] = template
   end
@@ -44,6 +45,20 @@ local function encode(rec)
   return rec.state .. ' ' .. rec.version .. ' ' .. rec.submitted .. ' ' .. rec.since .. ' ' .. rec.ran .. ' ' ..
     rec.failures .. ' ' .. rec.recoveries .. ' ' .. rec.due .. ' ' .. rec.marks .. ' ' .. rec.watchers .. ' ' ..
     rec.token .. ' ' .. rec.lane .. ' ' .. rec.key .. ' ' .. rec.policy_text
+end
+
+-- Puts a new record where load finds it.
+local function create(id, text, submitted)
+  local rec = decode(id, text)
+  rec.submitted = submitted
+  records[id] = rec
+  return rec
+end
+
+-- The time in microseconds, which tells apart submissions that have one ID in turn.
+local function birth_time()
+  local time = call('TIME')
+  return time[1] .. string.format('%06d', tonumber(time[2]))
 end
 
 local function load_all(ids)

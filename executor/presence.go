@@ -1,0 +1,56 @@
+package executor
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/store"
+)
+
+// presence keeps a worker on the grid's list of executors. One that dies drops off after its lease.
+type presence struct {
+	worker *worker
+	stale  chan struct{}
+}
+
+// refresh has the next heartbeat sent at once.
+func (p *presence) refresh() { poke(p.stale) }
+
+func (p *presence) run(ctx context.Context) {
+	w := p.worker
+	lease := w.core.config.lease
+	ticker := time.NewTicker(min(lease/3, w.core.conn.PollInterval()))
+	defer ticker.Stop()
+	outage := w.core.conn.NewOutage("registering the executor")
+	host, _ := os.Hostname() // for operators only
+	self := &store.Executor{
+		Name: w.holder.Name, Host: host, PID: os.Getpid(), Started: time.Now(),
+		Queues: w.core.config.weights, Concurrency: w.core.config.concurrency,
+	}
+	for ctx.Err() == nil {
+		p.describe(self)
+		outage.Observe(w.store.Heartbeat(ctx, self, lease))
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		case <-p.stale:
+		}
+	}
+	leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_ = w.store.Deregister(leaving, self.Name) // failing that, it expires
+}
+
+func (p *presence) describe(self *store.Executor) {
+	w := p.worker
+	self.Running = int(w.running.Load())
+	select {
+	case <-w.draining:
+		self.Draining = true
+	default:
+	}
+	w.core.mu.RLock()
+	defer w.core.mu.RUnlock()
+	self.Types, self.Patterns = w.core.handlers.byType.names(), w.core.handlers.byPattern.names()
+}

@@ -1,0 +1,121 @@
+package executor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+
+	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// ErrQueueNotEmpty is wrapped by the refusal to remove a queue that holds unfinished tasks.
+var ErrQueueNotEmpty = errors.New("gridrun: the queue holds unfinished tasks")
+
+// QueueBasedExecutor is a named queue, stored in the grid, in which the tasks that match it wait for
+// a QueuePollExecutor. Of the queues that match a task, the one whose pattern has the most literal
+// characters wins, then the one with the most attributes; ties take turns.
+type QueueBasedExecutor struct {
+	grid    *grid.Grid
+	queue   store.Queue
+	mistake error
+}
+
+// QueueOption adjusts a queue.
+type QueueOption func(*store.Queue) error
+
+// WithPatterns adds more patterns.
+func WithPatterns(patterns ...string) QueueOption {
+	return func(q *store.Queue) error {
+		for _, pattern := range patterns {
+			if err := work.CheckLabel("pattern", pattern); err != nil {
+				return err
+			}
+		}
+		q.Patterns = append(q.Patterns, patterns...)
+		return nil
+	}
+}
+
+// WithAttributes makes the queue match only tasks that have all of these attributes.
+func WithAttributes(attributes map[string]string) QueueOption {
+	return func(q *store.Queue) error {
+		maps.Copy(q.Attributes, attributes)
+		return work.CheckAttributes(q.Attributes)
+	}
+}
+
+// WithMaxBacklog caps the queue's unfinished tasks. A submit past the cap is refused with a
+// *submission.QueueFullError. Submits to capped queues take turns, so they are slower.
+func WithMaxBacklog(n int) QueueOption {
+	return func(q *store.Queue) error {
+		if n < 1 {
+			return fmt.Errorf("gridrun: WithMaxBacklog needs at least 1, not %d", n)
+		}
+		q.MaxBacklog = n
+		return nil
+	}
+}
+
+// NewQueueBased describes a queue for the task types that fit pattern, in which * stands for any run
+// of characters. Register reports any mistake.
+func NewQueueBased(g *grid.Grid, name, pattern string, options ...QueueOption) *QueueBasedExecutor {
+	host, _ := os.Hostname() // for operators only
+	e := &QueueBasedExecutor{grid: g, queue: store.Queue{Name: name, Attributes: map[string]string{}, Host: host}}
+	e.mistake = cmp.Or(checkGrid(g), work.CheckLabel("queue name", name), WithPatterns(pattern)(&e.queue))
+	for _, option := range options {
+		e.mistake = cmp.Or(e.mistake, option(&e.queue))
+	}
+	return e
+}
+
+// Register stores the queue, replacing one of the same name. Once it has returned nil, every later
+// submission from any session obeys it. Matching tasks that were already waiting in the grid move to
+// the queue when it has a poller. After an error, call it again.
+func (e *QueueBasedExecutor) Register(ctx context.Context) error {
+	if e.mistake != nil {
+		return e.mistake
+	}
+	s := store.New((*conn.Conn)(e.grid))
+	defer s.Close(nil)
+	return s.SetQueue(ctx, e.queue.Name, &e.queue)
+}
+
+// Remove deletes the queue of this name, if there is one. It returns ErrQueueNotEmpty while the queue
+// holds unfinished tasks.
+func (e *QueueBasedExecutor) Remove(ctx context.Context) error {
+	if e.mistake != nil {
+		return e.mistake
+	}
+	s := store.New((*conn.Conn)(e.grid))
+	defer s.Close(nil)
+	name := e.queue.Name
+	checkEmpty := func() error {
+		backlogs, err := s.Backlogs(ctx)
+		if err == nil && backlogs[name] > 0 {
+			return fmt.Errorf("%w: %q has %d; let them finish, or cancel them", ErrQueueNotEmpty, name, backlogs[name])
+		}
+		return err
+	}
+
+	routes, err := s.LoadRoutes(ctx, 0)
+	if err != nil {
+		return err
+	}
+	if err := checkEmpty(); err != nil {
+		return err
+	}
+	if err := s.SetQueue(ctx, name, nil); err != nil {
+		return err
+	}
+	// A submit may have slipped in between the check and the removal.
+	if err := checkEmpty(); err != nil {
+		return errors.Join(err, s.SetQueue(ctx, name, routes.Find(name)))
+	}
+	return nil
+}

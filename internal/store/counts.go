@@ -1,0 +1,56 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+var countsScript = script("counts")
+
+// Count is how many submissions of one lane are in one stored state, in one partition.
+type Count struct {
+	Partition int
+	Lane      Lane
+	State     submission.State
+	N         int
+}
+
+// Counts reads the counters of all partitions. It takes the same time however many submissions there are.
+func (s *Store) Counts(ctx context.Context) ([]Count, error) {
+	found := make([][]Count, len(s.partitions))
+	err := s.eachPartition(ctx, func(ctx context.Context, partition int) error {
+		reply, err := s.conn.Run(ctx, partition, countsScript)
+		for _, hash := range asList(reply) {
+			for pair := range slices.Chunk(asList(hash), 2) {
+				state, laneText, hasState := strings.Cut(asString(pair[0]), " ")
+				if !hasState {
+					state, laneText = string(stateReady), state
+				}
+				lane, err := parseLane(laneText)
+				if err != nil {
+					return err
+				}
+				n, _ := strconv.Atoi(asString(pair[1]))
+				found[partition] = append(found[partition], Count{partition, lane, publicState(state[0]), n})
+			}
+		}
+		return err
+	})
+	return slices.Concat(found...), err
+}
+
+// Backlogs returns each queue's number of unfinished tasks.
+func (s *Store) Backlogs(ctx context.Context) (map[string]int, error) {
+	counts, err := s.Counts(ctx)
+	backlogs := map[string]int{}
+	for _, c := range counts {
+		if !c.State.Final() && c.Lane.Role == RoleTask {
+			backlogs[c.Lane.Queue] += c.N
+		}
+	}
+	return backlogs, err
+}

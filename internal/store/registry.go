@@ -1,0 +1,80 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+var registryScript = script("registry")
+
+// Executor is what a running executor says of itself.
+type Executor struct {
+	Name        string         `json:"name"`
+	Host        string         `json:"host"`
+	PID         int            `json:"pid"`
+	Started     time.Time      `json:"started"`
+	Queues      map[string]int `json:"queues"` // with their weights; the grid's name is ""
+	Types       []string       `json:"types,omitempty"`
+	Patterns    []string       `json:"patterns,omitempty"`
+	Concurrency int            `json:"concurrency"`
+	Running     int            `json:"running"`
+	Draining    bool           `json:"draining,omitempty"`
+}
+
+// Serves reports whether the executor takes the tasks of a lane.
+func (e *Executor) Serves(lane Lane) bool {
+	return !e.Draining && e.Queues[lane.Queue] > 0 && (slices.Contains(e.Types, lane.Type) ||
+		slices.ContainsFunc(e.Patterns, func(pattern string) bool { return work.Match(pattern, lane.Type) }))
+}
+
+// Heartbeat lists an executor for the next while.
+func (s *Store) Heartbeat(ctx context.Context, e *Executor, while time.Duration) error {
+	description, _ := json.Marshal(e) // numbers and strings always encode
+	_, err := s.conn.Run(ctx, 0, registryScript, e.Name, description, while.Milliseconds())
+	return err
+}
+
+// Deregister takes an executor off the list.
+func (s *Store) Deregister(ctx context.Context, name string) error {
+	_, err := s.conn.Run(ctx, 0, registryScript, name)
+	return err
+}
+
+// Executors returns the live executors, by name.
+func (s *Store) Executors(ctx context.Context) ([]Executor, error) {
+	reply, err := s.conn.Run(ctx, 0, registryScript)
+	if err != nil {
+		return nil, err
+	}
+	executors := make([]Executor, len(asList(reply)))
+	for i, description := range asList(reply) {
+		if err := json.Unmarshal(asBytes(description), &executors[i]); err != nil {
+			return nil, fmt.Errorf("gridrun: a stored executor is damaged: %w", err)
+		}
+	}
+	slices.SortFunc(executors, func(a, b Executor) int { return cmp.Compare(a.Name, b.Name) })
+	return executors, nil
+}
+
+// Status returns a submission's public view, and finds out whether any worker can run a ready one.
+func (s *Store) Status(ctx context.Context, ref work.Ref) (submission.Status, error) {
+	snapshot, err := s.Get(ctx, ref)
+	if err != nil {
+		return submission.Status{}, err
+	}
+	status := snapshot.Status()
+	if snapshot.Ready() {
+		executors, err := s.Executors(ctx)
+		if err == nil && !slices.ContainsFunc(executors, func(e Executor) bool { return e.Serves(snapshot.Lane) }) {
+			status.Waiting = submission.WaitingForWorker
+		}
+	}
+	return status, nil
+}

@@ -1,0 +1,43 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+var sessionScript = script("session")
+
+// SubmittedBy yields a named session's submissions, oldest first. It holds one page per partition.
+func (s *Store) SubmittedBy(ctx context.Context, session string) iter.Seq2[work.Ref, error] {
+	const pageSize = 100
+	return func(yield func(work.Ref, error) bool) {
+		pages := make([][]any, len(s.partitions))
+		load := func(ctx context.Context, partition int, after string) error {
+			reply, err := s.conn.Run(ctx, partition, sessionScript, session, after, pageSize)
+			pages[partition] = asList(reply)
+			return err
+		}
+		err := s.eachPartition(ctx, func(ctx context.Context, partition int) error { return load(ctx, partition, "") })
+		for err == nil {
+			oldest, entry := -1, ""
+			for partition, page := range pages {
+				if len(page) > 0 && (oldest < 0 || asString(page[0]) < entry) {
+					oldest, entry = partition, asString(page[0])
+				}
+			}
+			submitted, id, _ := strings.Cut(entry, " ")
+			born, _ := strconv.ParseInt(submitted, 10, 64)
+			if oldest < 0 || !yield(work.Ref{ID: unescape(id), Born: born}, nil) {
+				return
+			}
+			if pages[oldest] = pages[oldest][1:]; len(pages[oldest]) == 0 {
+				err = load(ctx, oldest, entry)
+			}
+		}
+		yield(work.Ref{}, err)
+	}
+}

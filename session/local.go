@@ -1,0 +1,118 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/attempt"
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// localRunner does the work that dispatchers keep in this process. It holds each submission under a
+// lease, as a worker would, so that others can follow and cancel it, and see it fail if the process dies.
+type localRunner struct {
+	store *store.Store
+	lease time.Duration
+
+	mu     sync.RWMutex    // read-held from before a submission is stored until it has begun
+	holder *attempt.Holder // started by the first local work
+	once   sync.Once
+	closed bool
+}
+
+// checkLocal refuses options that only a worker could honour, and sets those that local work implies.
+func checkLocal(content *work.Content[submission.Event], local *work.Local) error {
+	if !local.Result.AssignableTo(content.Result) {
+		return fmt.Errorf("%w: a dispatcher accepted %q with a result of type %v, but it was submitted for a %v",
+			submission.ErrWrongType, content.Type, local.Result, content.Result)
+	}
+	o := &content.Options
+	var option string
+	switch {
+	case o.Queue != "":
+		option = "WithQueue"
+	case o.Priority != 0:
+		option = "WithPriority"
+	case o.Delay > 0 || !o.RunAt.IsZero():
+		option = "a delay"
+	case o.Policy.MaxAttempts > 1:
+		option = "WithMaxAttempts"
+	default:
+		o.Policy.MaxAttempts, o.Policy.MaxRecoveries = 1, new(0)
+		return nil
+	}
+	return fmt.Errorf("gridrun: %s does not apply to %q, which runs once and in this process: submit a task instead", option, content.Type)
+}
+
+// hold prepares the local work among placed submissions. The caller stores them, then calls begin.
+func (l *localRunner) hold(ctx context.Context, all []*accepted) (begin func(), err error) {
+	var begins []func()
+	for _, item := range all {
+		if item.local == nil {
+			continue
+		}
+		if begins == nil {
+			if l.mu.RLock(); l.closed {
+				l.mu.RUnlock()
+				return nil, submission.ErrSessionClosed
+			}
+			l.once.Do(l.startHolder)
+		}
+		held := l.holder.Hold(ctx, &item.Submission)
+		begins = append(begins, func() { launch(held(), item.local) })
+	}
+	return func() {
+		for _, begin := range begins {
+			begin()
+		}
+		if begins != nil {
+			l.mu.RUnlock()
+		}
+	}, nil
+}
+
+func (l *localRunner) startHolder() {
+	l.holder = attempt.NewHolder(context.Background(), l.store, attempt.Config{Name: attempt.NewName(), Lease: l.lease, Grace: attempt.DefaultGrace})
+}
+
+func launch(a *attempt.Attempt, local *work.Local) {
+	if a == nil {
+		return
+	}
+	pool := local.Pool
+	if pool != nil {
+		pool.Load.Add(1)
+	}
+	go func() {
+		if pool != nil {
+			defer pool.Load.Add(-1)
+			if pool.Slots.Acquire(a.Context(), 1) != nil {
+				a.HandBack()
+				return
+			}
+			defer pool.Slots.Release(1)
+		}
+		a.Start()
+		a.Execute(func(ctx context.Context, run work.Run) ([]byte, error) {
+			result, err := local.Call(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return work.Encode(run, "the result", result)
+		})
+	}()
+}
+
+func (l *localRunner) close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	if l.holder != nil {
+		l.holder.Drain(0)
+		l.holder.Close()
+	}
+}
