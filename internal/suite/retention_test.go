@@ -183,14 +183,17 @@ func TestAMixedRunLeavesOnlyBookkeepingKeys(t *testing.T) {
 				t.Logf("left over: %q", left)
 			}
 		}()
-		gridtest.Eventually(t, "only bookkeeping keys to be left", func() bool {
+		gridtest.Eventually(t, "the workers to purge all that has expired", func() bool {
 			left = retentionLeftovers(t, g)
-			return len(left) == 0
+			return !slices.ContainsFunc(left, func(key string) bool {
+				return strings.HasSuffix(key, ":records") || strings.HasSuffix(key, ":expiry")
+			})
 		})
+		// Running workers are in the registry.
 		stopPoller()
 		stopParker()
 		if left = retentionLeftovers(t, g); len(left) > 0 {
-			t.Error("stopping the workers left keys behind")
+			t.Error("more than bookkeeping keys are left")
 		}
 	}, grid.WithPartitions(4), grid.WithPollInterval(100*time.Millisecond))
 }
