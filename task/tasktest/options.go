@@ -1,0 +1,144 @@
+package tasktest
+
+import (
+	"maps"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// Option sets the circumstances of a run.
+type Option func(*config)
+
+const neverDrains = -1
+
+// config is what a grid would hold of a submission, and the worker that is about to run it.
+type config struct {
+	task      work.Task
+	values    codec.Values
+	submitted work.Options[submission.Event]
+	payload   []byte
+	state     []byte
+	steps     map[string][]byte
+	attempt   int
+	duplicate bool
+
+	givenSteps map[string]any // encoded once all options, the codec among them, are known
+	drainAfter int
+}
+
+func submit(t any, options []Option) config {
+	if work.IsNil(t) {
+		misuse("the task is nil (%T)", t)
+	}
+	c := config{task: t.(work.Task), attempt: 1} // the callers' constraints make it one
+	c.submitted.Name = work.RandomName()
+	if err := work.CheckLabel("task type", c.task.Type()); err != nil {
+		panic(err)
+	}
+	if own, ok := t.(interface{ SubmitOptions() []submission.Option }); ok {
+		WithSubmitOptions(own.SubmitOptions()...)(&c)
+	}
+	c = c.with(options)
+	c.payload = c.mustEncode("the payload", t)
+	return c
+}
+
+// with returns the config of a new run, which shares nothing that it can change with c.
+func (c config) with(options []Option) config {
+	steps := map[string][]byte{}
+	maps.Copy(steps, c.steps)
+	c.steps, c.givenSteps, c.drainAfter = steps, map[string]any{}, neverDrains
+	c.submitted.Policy.Attributes = maps.Clone(c.submitted.Policy.Attributes)
+	for _, option := range options {
+		option(&c)
+	}
+	for name, result := range c.givenSteps {
+		c.steps[name] = c.mustEncode("the given step "+name, result)
+	}
+	return c
+}
+
+func (c config) mustEncode(what string, v any) []byte {
+	data, err := c.values.Encode(v)
+	if err != nil {
+		misuse("cannot encode %s of task %q: %w", what, c.task.Type(), err)
+	}
+	return data
+}
+
+// WithSubmitOptions applies options as Submit does, after the task type's own. Those that a handler
+// can see take effect: the ID, which is random otherwise, the attributes and the most attempts.
+func WithSubmitOptions(options ...submission.Option) Option {
+	return func(c *config) {
+		for _, option := range options {
+			if option == nil {
+				continue
+			}
+			if err := option(&c.submitted); err != nil {
+				panic(err)
+			}
+		}
+	}
+}
+
+// WithAttempt sets the number of the attempt; the default is 1. Any later one is a possible duplicate.
+func WithAttempt(n int) Option {
+	return func(c *config) {
+		if n < 1 {
+			misuse("WithAttempt needs at least 1, not %d", n)
+		}
+		c.attempt = n
+	}
+}
+
+// WithPossibleDuplicate runs the task as if taken over from a worker that died.
+func WithPossibleDuplicate() Option {
+	return func(c *config) { c.duplicate = true }
+}
+
+// WithDraining runs the task on a worker that has begun to stop. It holds for one run.
+func WithDraining() Option { return WithDrainingAfter(0) }
+
+// WithDrainingAfter makes the worker begin to stop once the run has stored n checkpoints or steps.
+// It holds for one run.
+func WithDrainingAfter(n int) Option {
+	return func(c *config) {
+		if n < 0 {
+			misuse("WithDrainingAfter needs 0 or more, not %d", n)
+		}
+		c.drainAfter = n
+	}
+}
+
+// WithStep stores a result for the named checkpoint.Step, whose function is then not called.
+func WithStep[T any](name string, result T) Option {
+	return func(c *config) { c.givenSteps[name] = &result }
+}
+
+// Codec is grid.Codec, declared again so that a unit test need not link Redis.
+type Codec interface {
+	Marshal(v any) ([]byte, error)
+	Unmarshal(data []byte, v any) error
+}
+
+// WithCodec is grid.WithCodec for a test.
+func WithCodec(with Codec) Option {
+	return func(c *config) {
+		if with == nil {
+			misuse("WithCodec got nil: pass a codec such as grid.JSON, or drop the option")
+		}
+		c.values.Codec = with
+	}
+}
+
+// WithMaxValueSize is grid.WithMaxValueSize for a test.
+func WithMaxValueSize(bytes int) Option {
+	return func(c *config) {
+		if bytes < 1 {
+			misuse("WithMaxValueSize needs at least 1, not %d", bytes)
+		}
+		c.values.MaxSize = bytes
+	}
+}

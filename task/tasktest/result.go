@@ -1,0 +1,123 @@
+package tasktest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// Result is what one run of a handler did.
+type Result[R any] struct {
+	// Ending is the state that the run leaves its submission in: done, suspended, retrying or failed,
+	// or submitted if the handler returned an error after the test's context had ended.
+	Ending submission.State
+	// Value is the result as Wait would return it; zero unless the task is done.
+	Value R
+	// Err is the handler's error, or why its result or state could not be stored. A yield leaves it nil.
+	Err error
+	// Delay is what Yield or task.RetryAfter asked for.
+	Delay time.Duration
+	// Progress has every report as it was given, with none merged.
+	Progress []submission.Progress
+
+	run  *run
+	body body[R]
+	next config
+}
+
+func execute[R any](ctx context.Context, c config, handler body[R]) *Result[R] {
+	r := newRun(c)
+	handlerCtx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	value, err := handler(handlerCtx, r)
+	r.end()
+	result := &Result[R]{Value: value, Err: err, Progress: r.progress, run: r, body: handler, next: r.config}
+	result.settle(context.Cause(ctx))
+	return result
+}
+
+// settle decides as a worker does what the handler's return means, and so what the next run gets.
+func (r *Result[R]) settle(cause error) {
+	yield, yielded := errors.AsType[*work.YieldError](r.Err)
+	_, permanent := errors.AsType[*work.PermanentError](r.Err)
+	timedOut := errors.Is(cause, task.ErrTimeout)
+	switch {
+	case r.Err == nil:
+		r.Ending = submission.StateDone
+	case yielded && yield.State != nil:
+		r.Ending, r.Err, r.Delay = submission.StateSuspended, nil, yield.Delay
+		r.next.state = yield.State
+	case cause != nil && !timedOut:
+		r.Ending = submission.StateSubmitted
+		r.next.duplicate = true
+	case permanent && !timedOut, r.run.info.Attempt == r.run.info.MaxAttempts:
+		r.Ending = submission.StateFailed
+	default:
+		r.Ending = submission.StateRetrying
+		r.next.attempt++
+		if after, ok := errors.AsType[*work.RetryAfterError](r.Err); ok && !timedOut {
+			r.Delay = after.Delay
+		}
+	}
+}
+
+// Yielded reports whether the handler gave up its worker.
+func (r *Result[R]) Yielded() bool { return r.Ending == submission.StateSuspended }
+
+// Next runs the task as the next worker would: with what is stored and, after a failure, as the next
+// attempt. It leaves r as it is, so one run can be continued in several ways. It panics if the task
+// is done or has failed.
+func (r *Result[R]) Next(ctx context.Context, options ...Option) *Result[R] {
+	if r.Ending.Final() {
+		misuse("task %q has no next run, since it is %s (error: %v): check Ending.Final first", r.run.info.Type, r.Ending, r.Err)
+	}
+	return execute(ctx, r.next.with(options), r.body)
+}
+
+// ResumableResult is what one run of a resumable handler did.
+type ResumableResult[S, R any] struct {
+	*Result[R]
+	// State is the last that was stored, by this run or before it: what a next run starts from.
+	State S
+	// Checkpoints has the state at each Checkpoint of this run.
+	Checkpoints []S
+	// Steps names the steps that this run stored, in order. StepResult has their results.
+	Steps []string
+}
+
+func withStates[S, R any](result *Result[R]) *ResumableResult[S, R] {
+	decode := func(data []byte) (state S) {
+		if err := work.Decode(result.run, "the checkpoint", data, &state); err != nil {
+			result.Ending, result.Err = submission.StateFailed, err // as it would on resuming
+		}
+		return state
+	}
+	r := &ResumableResult[S, R]{Result: result, Steps: result.run.stepNames}
+	for _, data := range result.run.checkpoints {
+		r.Checkpoints = append(r.Checkpoints, decode(data))
+	}
+	if result.next.state != nil {
+		r.State = decode(result.next.state)
+	}
+	return r
+}
+
+// Next is Result.Next for a resumable task.
+func (r *ResumableResult[S, R]) Next(ctx context.Context, options ...Option) *ResumableResult[S, R] {
+	return withStates[S](r.Result.Next(ctx, options...))
+}
+
+// StepResult returns the result of a step that this run or an earlier one has stored.
+func StepResult[T, S, R any](r *ResumableResult[S, R], name string) (result T, err error) {
+	data, ok := r.next.steps[name]
+	if !ok {
+		return result, fmt.Errorf("gridrun: task %q has stored no step %q", r.run.info.Type, name)
+	}
+	err = work.Decode(r.run, fmt.Sprintf("the result of step %q", name), data, &result)
+	return result, err
+}

@@ -1,0 +1,102 @@
+package tasktest
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// run is a work.Run that records what a worker would store.
+type run struct {
+	info     work.Info
+	draining chan struct{}
+
+	mu          sync.Mutex
+	config      config
+	ended       bool
+	checkpoints [][]byte
+	stepNames   []string
+	progress    []submission.Progress
+}
+
+func newRun(c config) *run {
+	policy := c.submitted.Policy
+	r := &run{config: c, draining: make(chan struct{}), info: work.Info{
+		ID: c.submitted.Name, Type: c.task.Type(), Attributes: policy.Attributes,
+		Attempt: c.attempt, MaxAttempts: cmp.Or(policy.MaxAttempts, work.DefaultMaxAttempts),
+		PossibleDuplicate: c.duplicate || c.attempt > 1,
+		Payload:           c.payload, State: c.state,
+	}}
+	if r.info.Attempt > r.info.MaxAttempts {
+		misuse("task %q gets %d attempts, so there is no attempt %d: lower WithAttempt or raise submission.WithMaxAttempts",
+			r.info.Type, r.info.MaxAttempts, r.info.Attempt)
+	}
+	r.drainIfDue()
+	return r
+}
+
+func (r *run) environment() *task.Environment { return (*task.Environment)(work.NewEnvironment(r)) }
+
+func (r *run) Info() *work.Info          { return &r.info }
+func (r *run) Values() codec.Values      { return r.config.values }
+func (r *run) Draining() <-chan struct{} { return r.draining }
+
+func (r *run) ReportProgress(done, total int, message string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.ended {
+		r.progress = append(r.progress, submission.Progress{Done: done, Total: total, Message: message})
+	}
+}
+
+func (r *run) Checkpoint(_ context.Context, state []byte) error {
+	return r.save(func() {
+		r.config.state = state
+		r.checkpoints = append(r.checkpoints, state)
+	})
+}
+
+func (r *run) SaveStep(_ context.Context, name string, result []byte) error {
+	return r.save(func() {
+		r.config.steps[name] = result
+		r.stepNames = append(r.stepNames, name)
+	})
+}
+
+func (r *run) LoadStep(_ context.Context, name string) ([]byte, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended {
+		return nil, task.ErrLeaseLost
+	}
+	return r.config.steps[name], nil
+}
+
+func (r *run) save(store func()) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ended {
+		return task.ErrLeaseLost
+	}
+	store()
+	r.drainIfDue()
+	return nil
+}
+
+func (r *run) drainIfDue() {
+	if len(r.checkpoints)+len(r.stepNames) == r.config.drainAfter {
+		close(r.draining)
+	}
+}
+
+// end shuts out goroutines that the handler has left behind. After it, the records need no lock.
+func (r *run) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+}
