@@ -1,0 +1,134 @@
+package main
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/gridtest"
+	"github.com/gridrun-go/gridrun/session"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+func TestMain(m *testing.M) {
+	gridtest.Main(m, map[string]func(){"worker": func() {
+		os.Args = append(os.Args[:1], strings.Fields(os.Getenv("WORKER_ARGS"))...)
+		main()
+	}})
+}
+
+type worker struct {
+	*gridtest.Process
+	first struct{ Health, Error string } // its first log record
+}
+
+func startWorker(t *testing.T, urlVariable, args string) *worker {
+	t.Helper()
+	w := &worker{Process: gridtest.StartProcess(t, "worker", map[string]string{
+		"GRIDRUN_REDIS": urlVariable, "WORKER_ARGS": "-health 127.0.0.1:0 " + args,
+	})}
+	for w.first.Health == "" && w.first.Error == "" {
+		must(t, json.Unmarshal([]byte(gridtest.Receive(t, w.Lines())), &w.first))
+	}
+	return w
+}
+
+func (w *worker) await(t *testing.T, path string, status int) {
+	t.Helper()
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	gridtest.Eventually(t, path+" to answer "+http.StatusText(status), func() bool {
+		response, err := client.Get("http://" + w.first.Health + path)
+		must(t, err)
+		defer response.Body.Close()
+		return response.StatusCode == status
+	})
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// startSleep returns once a worker runs the task. The function reads the task's status.
+func startSleep(t *testing.T, url string, d time.Duration) func() submission.Status {
+	t.Helper()
+	s, err := session.New(gridtest.Open(t, url))
+	must(t, err)
+	t.Cleanup(func() { s.Close() })
+	started := make(chan struct{}, 1)
+	out, err := session.Submit(t.Context(), s, Sleep{For: d}, submission.WithListener(func(e submission.Event) {
+		if e.Kind == submission.EventStarted {
+			started <- struct{}{}
+		}
+	}))
+	must(t, err)
+	gridtest.Receive(t, started)
+	return func() submission.Status {
+		status, err := out.Status(t.Context())
+		must(t, err)
+		return status
+	}
+}
+
+func TestSIGTERMLetsARunningTaskFinish(t *testing.T) {
+	t.Parallel()
+	url := gridtest.StartRedis(t).URL()
+	w := startWorker(t, url, "")
+	status := startSleep(t, url, time.Second)
+	w.Terminate()
+	must(t, w.Wait())
+	if got := status(); got.State != submission.StateDone {
+		t.Errorf("the task is %s, want done", got.State)
+	}
+}
+
+func TestTaskThatOutlastsTheGraceIsHandedBack(t *testing.T) {
+	t.Parallel()
+	url := gridtest.StartRedis(t).URL()
+	w := startWorker(t, "the flag wins", "-grace 10ms -redis "+url)
+	status := startSleep(t, url, time.Hour)
+	w.Terminate()
+	must(t, w.Wait())
+	if got := status(); got.State != submission.StateSubmitted || got.Attempt != 1 {
+		t.Errorf("the task is %s at attempt %d, want submitted at 1", got.State, got.Attempt)
+	}
+}
+
+func TestDrainingWorkerIsAliveButNotReadyUntilASecondSignal(t *testing.T) {
+	t.Parallel()
+	url := gridtest.StartRedis(t).URL()
+	w := startWorker(t, url, "-grace 1h")
+	startSleep(t, url, time.Hour)
+	w.await(t, "/readyz", http.StatusOK)
+	w.Terminate()
+	w.await(t, "/readyz", http.StatusServiceUnavailable)
+	w.await(t, "/healthz", http.StatusOK)
+	w.Terminate()
+	if w.Wait() == nil {
+		t.Error("the worker exited cleanly, want it killed")
+	}
+}
+
+func TestReadinessFollowsRedis(t *testing.T) {
+	t.Parallel()
+	proxy := gridtest.NewProxy(t, gridtest.StartRedis(t).Addr())
+	w := startWorker(t, proxy.URL(), "")
+	proxy.Down()
+	w.await(t, "/readyz", http.StatusServiceUnavailable)
+	w.await(t, "/healthz", http.StatusOK)
+	proxy.Up()
+	w.await(t, "/readyz", http.StatusOK)
+}
+
+func TestMissingURLSaysHowToGiveOne(t *testing.T) {
+	t.Parallel()
+	w := startWorker(t, "", "")
+	if err := w.Wait(); err == nil || !strings.Contains(w.first.Error, "GRIDRUN_REDIS") {
+		t.Errorf("the worker ended with %v and logged %q", err, w.first.Error)
+	}
+}
