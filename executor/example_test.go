@@ -1,0 +1,199 @@
+package executor_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"sync"
+
+	"github.com/gridrun-go/gridrun/admin"
+	"github.com/gridrun-go/gridrun/executor"
+	"github.com/gridrun-go/gridrun/grid/embedded"
+	"github.com/gridrun-go/gridrun/session"
+	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+type Encode struct {
+	task.Returns[string]
+	File string
+}
+
+func (Encode) Type() string { return "video.encode" }
+
+func encode(_ context.Context, _ *task.Environment, t Encode) (string, error) {
+	if t.File == "" {
+		return "", task.Permanent(errors.New("no file"))
+	}
+	return t.File + ".mp4", nil
+}
+
+func ExampleNewGrid() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	out := must(session.Submit(ctx, s, Encode{File: "intro"})) // it waits for a worker
+
+	ex := executor.NewGrid(g, executor.WithConcurrency(4))
+	executor.Handle(ex, encode)
+	defer start(ex)()
+	fmt.Println(must(out.Wait(ctx)))
+
+	for _, e := range must(must(admin.New(g)).Executors(ctx)) {
+		fmt.Println(e.Kind, e.Types, e.Concurrency)
+	}
+	// Output:
+	// intro.mp4
+	// grid [video.encode] 4
+}
+
+func ExampleNewQueuePoll() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	check(executor.NewQueueBased(g, "video", "video.*").Register(ctx))
+	ex := executor.NewQueuePoll(g, "video", executor.WithQueue("premium", 3))
+	executor.Handle(ex, encode)
+	defer start(ex)()
+
+	matched := must(session.Submit(ctx, s, Encode{File: "intro"}))
+	fmt.Println(must(matched.Wait(ctx)), must(matched.Status(ctx)).Queue)
+	named := must(session.Submit(ctx, s, Encode{File: "trailer"}, submission.WithQueue("premium")))
+	fmt.Println(must(named.Wait(ctx)), must(named.Status(ctx)).Queue)
+	// Output:
+	// intro.mp4 video
+	// trailer.mp4 premium
+}
+
+func ExampleNewQueueBased() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	europe := map[string]string{"region": "eu"}
+	check(executor.NewQueueBased(g, "video", "video.*").Register(ctx))
+	check(executor.NewQueueBased(g, "video-eu", "video.*", executor.WithAttributes(europe)).Register(ctx))
+
+	for _, attributes := range []map[string]string{nil, europe} {
+		out := must(session.Submit(ctx, s, Encode{}, submission.WithAttributes(attributes)))
+		fmt.Println(must(out.Status(ctx)).Queue)
+	}
+	// Output:
+	// video
+	// video-eu
+}
+
+func ExampleWithMaxBacklog() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	queue := executor.NewQueueBased(g, "video", "video.*", executor.WithMaxBacklog(1))
+	check(queue.Register(ctx))
+
+	must(session.Submit(ctx, s, Encode{}))
+	_, err := session.Submit(ctx, s, Encode{})
+	if full, ok := errors.AsType[*submission.QueueFullError](err); ok {
+		fmt.Println(full.Queue, "is full at", full.MaxBacklog)
+	}
+	fmt.Println(errors.Is(queue.Remove(ctx), executor.ErrQueueNotEmpty))
+	// Output:
+	// video is full at 1
+	// true
+}
+
+func ExampleWithMiddleware() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	trace := func(next executor.HandlerFunc) executor.HandlerFunc {
+		return func(ctx context.Context, env *task.Environment, t task.Raw) (any, error) {
+			result, err := next(ctx, env, t)
+			fmt.Println(t.Type(), "returned", result, err)
+			return result, err
+		}
+	}
+	ex := executor.NewGrid(g, executor.WithMiddleware(trace))
+	executor.Handle(ex, encode)
+	defer start(ex)()
+
+	must(must(session.Submit(ctx, s, Encode{File: "intro"})).Wait(ctx))
+	// Output: video.encode returned intro.mp4 <nil>
+}
+
+func ExampleHandlePattern() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	ex := executor.NewGrid(g)
+	executor.HandlePattern(ex, "video.*", func(_ context.Context, _ *task.Environment, t task.Raw) (any, error) {
+		var payload map[string]any
+		if err := t.Decode(&payload); err != nil {
+			return nil, err
+		}
+		return fmt.Sprint(t.Type(), " of ", payload["File"]), nil
+	})
+	defer start(ex)()
+
+	fmt.Println(must(session.Submit(ctx, s, Encode{File: "intro"})).Wait(ctx))
+	// Output: video.encode of intro <nil>
+}
+
+func ExampleHandleFailure() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	alerts := make(chan string, 1)
+	ex := executor.NewGrid(g)
+	executor.Handle(ex, encode)
+	executor.HandleFailure(ex, "video.*", func(_ context.Context, t task.Raw, failure *submission.Failure) error {
+		alerts <- t.Type() + " failed: " + failure.Message
+		return nil
+	})
+	defer start(ex)()
+
+	must(session.Submit(ctx, s, Encode{}))
+	fmt.Println(<-alerts)
+	// Output: video.encode failed: no file
+}
+
+// start runs ex in the background. stop returns once it has drained.
+func start(ex executor.Executor) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if err := ex.Run(ctx); err != nil {
+			log.Fatal(err)
+		}
+	})
+	return func() {
+		cancel()
+		wg.Wait()
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return v
+}
