@@ -51,7 +51,8 @@ func WithAttributes(attributes map[string]string) QueueOption {
 }
 
 // WithMaxBacklog caps the queue's unfinished tasks. A submit past the cap is refused with a
-// *submission.QueueFullError. Submits to capped queues take turns, so they are slower.
+// *submission.QueueFullError. Submits to capped queues take turns, so they are slower, and one that
+// Redis holds up for over 5 seconds can go past the cap.
 func WithMaxBacklog(n int) QueueOption {
 	return func(q *store.Queue) error {
 		if n < 1 {
@@ -75,8 +76,8 @@ func NewQueueBased(g *grid.Grid, name, pattern string, options ...QueueOption) *
 }
 
 // Register stores the queue, replacing one of the same name. Once it has returned nil, every later
-// submission from any session obeys it. Matching tasks that were already waiting in the grid move to
-// the queue when it has a poller. After an error, call it again.
+// submission from any session obeys it. Matching tasks that were already waiting in the grid are routed
+// again, whatever the cap, once the queue has a poller. After an error, call it again.
 func (e *QueueBasedExecutor) Register(ctx context.Context) error {
 	if e.mistake != nil {
 		return e.mistake

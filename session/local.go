@@ -18,9 +18,8 @@ type localRunner struct {
 	store *store.Store
 	lease time.Duration
 
-	mu     sync.RWMutex    // read-held from before a submission is stored until it has begun
+	mu     sync.Mutex
 	holder *attempt.Holder // started by the first local work
-	once   sync.Once
 	closed bool
 }
 
@@ -50,33 +49,37 @@ func checkLocal(content *work.Content[submission.Event], local *work.Local) erro
 
 // hold prepares the local work among placed submissions. The caller stores them, then calls begin.
 func (l *localRunner) hold(ctx context.Context, all []*accepted) (begin func(), err error) {
+	var holder *attempt.Holder
 	var begins []func()
 	for _, item := range all {
 		if item.local == nil {
 			continue
 		}
-		if begins == nil {
-			if l.mu.RLock(); l.closed {
-				l.mu.RUnlock()
-				return nil, submission.ErrSessionClosed
+		if holder == nil {
+			if holder, err = l.openHolder(); err != nil {
+				return nil, err
 			}
-			l.once.Do(l.startHolder)
 		}
-		held := l.holder.Hold(ctx, &item.Submission)
+		held := holder.Hold(ctx, &item.Submission)
 		begins = append(begins, func() { launch(held(), item.local) })
 	}
 	return func() {
 		for _, begin := range begins {
 			begin()
 		}
-		if begins != nil {
-			l.mu.RUnlock()
-		}
 	}, nil
 }
 
-func (l *localRunner) startHolder() {
-	l.holder = attempt.NewHolder(context.Background(), l.store, attempt.Config{Name: attempt.NewName(), Lease: l.lease, Grace: attempt.DefaultGrace})
+func (l *localRunner) openHolder() (*attempt.Holder, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil, submission.ErrSessionClosed
+	}
+	if l.holder == nil {
+		l.holder = attempt.NewHolder(context.Background(), l.store, attempt.Config{Name: attempt.NewName(), Lease: l.lease, Grace: attempt.DefaultGrace})
+	}
+	return l.holder, nil
 }
 
 func launch(a *attempt.Attempt, local *work.Local) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 
+	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
@@ -19,7 +20,7 @@ func Attach[T interface {
 	if err != nil {
 		return nil, err
 	}
-	snapshot, err := s.store.Get(ctx, work.Ref{ID: string(id)})
+	snapshot, err := s.store.Peek(ctx, work.Ref{ID: string(id)})
 	if err != nil {
 		return nil, explain(s.store, err)
 	}
@@ -32,7 +33,7 @@ func Attach[T interface {
 // AttachAny is Attach for a function, a value, or a task whose Go type is not at hand. It checks no
 // type: Wait fails if the result does not decode into an R.
 func AttachAny[R any](ctx context.Context, s *ProcessingSession, id submission.ID) (*submission.Outcome[R], error) {
-	snapshot, err := s.store.Get(ctx, work.Ref{ID: string(id)})
+	snapshot, err := s.store.Peek(ctx, work.Ref{ID: string(id)})
 	if err != nil {
 		return nil, explain(s.store, err)
 	}
@@ -41,7 +42,7 @@ func AttachAny[R any](ctx context.Context, s *ProcessingSession, id submission.I
 
 // Exists reports whether a submission with the ID is stored, in any state.
 func (s *ProcessingSession) Exists(ctx context.Context, id submission.ID) (bool, error) {
-	_, err := s.store.Get(ctx, work.Ref{ID: string(id)})
+	_, err := s.store.Peek(ctx, work.Ref{ID: string(id)})
 	if errors.Is(err, submission.ErrNotFound) {
 		return false, nil
 	}
@@ -71,15 +72,18 @@ func (s *ProcessingSession) List(ctx context.Context) iter.Seq2[submission.Statu
 			yield(submission.Status{}, errors.New("gridrun: only a named session can list its submissions: use session.WithName"))
 			return
 		}
+		statusOf := s.store.StatusReader(ctx)
 		for ref, err := range s.store.SubmittedBy(ctx, s.name) {
-			var status submission.Status
+			var snapshot *store.Snapshot
 			if err == nil {
-				status, err = s.store.Status(ctx, ref)
+				snapshot, err = s.store.Peek(ctx, ref)
 			}
-			if errors.Is(err, submission.ErrNotFound) {
-				continue
-			}
-			if !yield(status, explain(s.store, err)) || err != nil {
+			switch {
+			case errors.Is(err, submission.ErrNotFound):
+			case err != nil:
+				yield(submission.Status{}, explain(s.store, err))
+				return
+			case !yield(statusOf(snapshot), nil):
 				return
 			}
 		}

@@ -26,9 +26,9 @@ func Submit[R any](ctx context.Context, s *ProcessingSession, w submission.Work[
 }
 
 // SubmitAll submits each item with the given options, in far fewer round trips than Submit would.
-// If any item is refused, none is stored. If storing fails part-way, the error is a
-// *submission.StoreError, and the outcomes of the items that were stored are returned with it, in
-// their places.
+// If a dispatcher refuses any item, none is stored. If storing fails part-way or meets a queue's cap,
+// the error is a *submission.StoreError, and the outcomes of the items that were stored are returned
+// with it, in their places.
 func SubmitAll[W submission.Work[R], R any](ctx context.Context, s *ProcessingSession, items []W, options ...submission.Option) ([]*submission.Outcome[R], error) {
 	if err := checkShared(options, len(items)); err != nil {
 		return nil, err

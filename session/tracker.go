@@ -23,8 +23,11 @@ func (t *tracker) Cancel(ctx context.Context, ref work.Ref) error {
 }
 
 func (t *tracker) Status(ctx context.Context, ref work.Ref) (submission.Status, error) {
-	status, err := t.store.Status(ctx, ref)
-	return status, explain(t.store, err)
+	snapshot, err := t.store.Peek(ctx, ref)
+	if err != nil {
+		return submission.Status{}, explain(t.store, err)
+	}
+	return t.store.StatusReader(ctx)(snapshot), nil
 }
 
 func (t *tracker) Discard(ctx context.Context, ref work.Ref) error {

@@ -18,6 +18,9 @@ func (h *Holder) Drain(grace time.Duration) {
 	if h.awaitIdle(grace) {
 		return
 	}
+	h.mu.Lock()
+	h.stopping = true
+	h.mu.Unlock()
 	for _, a := range h.attempts() {
 		a.cancel(task.ErrShutdown)
 	}

@@ -51,9 +51,10 @@ type Holder struct {
 	revokes *conn.Subscription
 	outage  *conn.Outage
 
-	mu     sync.Mutex
-	claims map[string]*claim
-	idle   chan struct{} // closed when the last claim goes, if someone waits for that
+	mu       sync.Mutex
+	claims   map[string]*claim
+	stopping bool          // runs are being interrupted, so those that begin now are too
+	idle     chan struct{} // closed when the last claim goes, if someone waits for that
 }
 
 // claim is the attempts under one lease.
@@ -153,6 +154,11 @@ func (c *claim) begin(base context.Context, tasks []store.Claimed) []*Attempt {
 	}
 	c.attempts, c.unsettled = slices.Clone(attempts), len(attempts)
 	c.lease = h.keeper.Hold(c.partition, c.token, c.asked, c.lose)
+	if h.stopping {
+		for _, a := range attempts {
+			a.cancel(task.ErrShutdown)
+		}
+	}
 	for id, cause := range c.revoked {
 		c.interrupt(id, cause)
 	}

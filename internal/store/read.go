@@ -25,13 +25,20 @@ func (r *Read) Size() int { return len(r.ID) }
 func (s *Store) Read(r *Read) { s.partitions[s.PartitionOf(r.ID)].reads.Add(r) }
 
 // Get returns a submission's snapshot.
-func (s *Store) Get(ctx context.Context, ref work.Ref) (*Snapshot, error) {
+func (s *Store) Get(ctx context.Context, ref work.Ref) (*Snapshot, error) { return s.get(ctx, ref, "") }
+
+// Peek is Get without the result.
+func (s *Store) Peek(ctx context.Context, ref work.Ref) (*Snapshot, error) {
+	return s.get(ctx, ref, "-")
+}
+
+func (s *Store) get(ctx context.Context, ref work.Ref, mailbox string) (*Snapshot, error) {
 	type answer struct {
 		snapshot *Snapshot
 		err      error
 	}
 	answers := make(chan answer, 1)
-	s.Read(&Read{ID: ref.ID, Answer: func(snapshot *Snapshot, err error) { answers <- answer{snapshot, err} }})
+	s.Read(&Read{ID: ref.ID, Mailbox: mailbox, Answer: func(snapshot *Snapshot, err error) { answers <- answer{snapshot, err} }})
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -63,18 +64,18 @@ func (s *Store) Executors(ctx context.Context) ([]Executor, error) {
 	return executors, nil
 }
 
-// Status returns a submission's public view, and finds out whether any worker can run a ready one.
-func (s *Store) Status(ctx context.Context, ref work.Ref) (submission.Status, error) {
-	snapshot, err := s.Get(ctx, ref)
-	if err != nil {
-		return submission.Status{}, err
-	}
-	status := snapshot.Status()
-	if snapshot.Ready() {
-		executors, err := s.Executors(ctx)
-		if err == nil && !slices.ContainsFunc(executors, func(e Executor) bool { return e.Serves(snapshot.Lane) }) {
-			status.Waiting = submission.WaitingForWorker
+// StatusReader returns a function that gives public views of submissions, and says of a ready one
+// whether any worker can run it. It reads the executors once, when it first needs them.
+func (s *Store) StatusReader(ctx context.Context) func(*Snapshot) submission.Status {
+	executors := sync.OnceValues(func() ([]Executor, error) { return s.Executors(ctx) })
+	return func(snapshot *Snapshot) submission.Status {
+		status := snapshot.Status()
+		if snapshot.Ready() {
+			live, err := executors()
+			if err == nil && !slices.ContainsFunc(live, func(e Executor) bool { return e.Serves(snapshot.Lane) }) {
+				status.Waiting = submission.WaitingForWorker
+			}
 		}
+		return status
 	}
-	return status, nil
 }

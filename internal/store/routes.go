@@ -196,6 +196,6 @@ func (s *Store) Reroute(ctx context.Context, partition int, lane Lane, routes *R
 	fallback := lane
 	fallback.Epoch = routes.epoch()
 	list, _ := json.Marshal(targets) // numbers and checked strings always encode
-	reply, err := s.conn.Run(ctx, partition, rerouteScript, lane.String(), fallback.String(), list)
+	reply, err := s.conn.Run(ctx, partition, rerouteScript, lane.String(), fallback.String(), list, routes.Version)
 	return asInt(reply) > 0, err
 }

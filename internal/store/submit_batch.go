@@ -55,9 +55,14 @@ func (p *pendingSubmit) how() string {
 }
 
 func (s *Store) sendSubmits(w *conn.Writer, partition int, items []*pendingSubmit) {
-	if items = slices.DeleteFunc(items, func(item *pendingSubmit) bool { return !item.depart() }); len(items) == 0 {
-		return
+	items = slices.DeleteFunc(items, func(item *pendingSubmit) bool { return !item.depart() })
+	for len(items) > 0 {
+		items = s.settleSubmits(w, partition, items)
 	}
+}
+
+// settleSubmits returns the items that a cap refused only because it counted duplicates as new.
+func (s *Store) settleSubmits(w *conn.Writer, partition int, items []*pendingSubmit) (again []*pendingSubmit) {
 	reply, fate, err := s.trySubmits(w, partition, items)
 	for err == nil && reply == "stale" {
 		if _, err = s.LoadRoutes(s.ctx, partition); err == nil {
@@ -66,12 +71,15 @@ func (s *Store) sendSubmits(w *conn.Writer, partition int, items []*pendingSubmi
 	}
 	answers := splitWords(reply)
 	now, _ := strconv.ParseInt(answers[0], 10, 64)
+	metDuplicate := false
 	for i, item := range items {
 		switch {
 		case err != nil:
 			item.arrive(Receipt{Fate: fate}, err)
 		case answers[1+i] == "+":
 			item.arrive(Receipt{Fate: Stored, Born: now}, nil)
+		case answers[1+i] == "?" && metDuplicate:
+			again = append(again, item)
 		case answers[1+i] == "?":
 			item.arrive(Receipt{Fate: NotStored}, item.refusal)
 		default:
@@ -79,8 +87,10 @@ func (s *Store) sendSubmits(w *conn.Writer, partition int, items []*pendingSubmi
 			born, _ := strconv.ParseInt(submitted, 10, 64)
 			lane, err := parseLane(laneText)
 			item.arrive(Receipt{Fate: Duplicate, Born: born, ExistingType: lane.Type}, err)
+			metDuplicate = true
 		}
 	}
+	return again
 }
 
 // trySubmits sends the items under the routes that the store knows. fate is theirs if it fails.

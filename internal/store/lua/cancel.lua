@@ -13,6 +13,9 @@ return once(function()
       if discard and records[id] then remove(rec) end
       if discard and rec.policy.unique_for then drop('unique:' .. id) end
       answers[n] = '+'
+    elseif discard and not rec and string.find(call('GET', prefix .. 'unique:' .. id) or '-', '^' .. submitted .. '%d*,') then
+      drop('unique:' .. id) -- the ID was still taken, though its submission has expired
+      answers[n] = '+'
     else
       answers[n] = '-'
     end

@@ -23,7 +23,7 @@ local function take_ready(ids)
   load_all(ids)
   local model
   for _, id in ipairs(ids) do
-    if bytes >= MAX_BYTES then
+    if bytes >= MAX_BYTES or has_copied_enough() then
       append(to_front, lane, id)
     elseif follow(model, id) then
       taken[#taken + 1] = id
@@ -38,7 +38,7 @@ local function take_ready(ids)
       end
     end
   end
-  return #taken < most and bytes < MAX_BYTES
+  return #taken < most and bytes < MAX_BYTES and not has_copied_enough()
 end
 
 local function claim()

@@ -1,6 +1,6 @@
 -- Routes again the ready tasks that were left to the grid under older routes.
--- Arguments: their lane, the lane for those that no queue takes, and a JSON list of the queues that
---   fit their type, best first, each with its rank, lane and attributes.
+-- Arguments: their lane, the lane for those that no queue takes, a JSON list of the queues that
+--   fit their type, best first, each with its rank, lane and attributes, and the version of those routes.
 -- Reply: how many entries of the ready list it dealt with.
 --include states
 
@@ -22,6 +22,7 @@ local function route(rec, turn)
   return best[1] and best[turn % #best + 1].lane or fallback
 end
 
+if tonumber(get('routes', 'version') or 0) > tonumber(ARGV[5]) then return 0 end
 allow_when_full()
 local ids = call('LPOP', prefix .. 'ready:' .. lane, 256) or {}
 load_all(ids)

@@ -15,7 +15,7 @@ local function each_due(set, most, visit)
   for _, member in ipairs(call('ZRANGEBYSCORE', prefix .. set, '-inf', NOW, 'LIMIT', 0, most)) do
     put_scored(set, member, false)
     left = left - (visit(member) or 1)
-    if left <= 0 then break end
+    if left <= 0 or has_copied_enough() then break end
   end
   return now
 end
@@ -59,7 +59,10 @@ end
 
 allow_when_full()
 for i = 2, #ARGV do call('ZADD', prefix .. 'hooks', digits(now + HOOK_LIFE), ARGV[i]) end
-if #ARGV > 1 then call('PEXPIRE', prefix .. 'hooks', HOOK_LIFE) end
+if #ARGV > 1 then
+  call('ZREMRANGEBYSCORE', prefix .. 'hooks', '-inf', NOW)
+  call('PEXPIRE', prefix .. 'hooks', HOOK_LIFE)
+end
 plan(each_due('leases', 100, expire_lease))
 plan(each_due('deadlines', BUDGET, pass_deadline))
 plan(each_due('timers', BUDGET, wake))

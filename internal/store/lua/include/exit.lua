@@ -53,7 +53,14 @@ local function start_retention(rec)
   end
 end
 
+-- Takes a task off its ready list if it is near the end. Further up, a claim will come to it soon enough.
+local function withdraw(rec)
+  local list = prefix .. 'ready:' .. rec.lane
+  if call('LPOS', list, rec.id, 'RANK', -1, 'MAXLEN', 500) then call('LREM', list, -1, rec.id) end
+end
+
 local function finish(rec, state)
+  if rec.state == READY then withdraw(rec) end
   move(rec, state)
   if rec.policy.deadline then put_scored('deadlines', rec.id, false) end
   if state == DONE and rec.marks ~= '' then drop_saved_state(rec) end

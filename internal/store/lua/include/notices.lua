@@ -25,15 +25,24 @@ local function is_hooked(queue_and_type)
   end
 end
 
+local copied = 0
+
+-- Tells a script that may fail many tasks to leave the rest for its next call.
+local function has_copied_enough()
+  return copied >= 4 * 1024 * 1024
+end
+
 -- A notice has the failed task's payload, and as its checkpoint the task's ID and errors.
 local function give_notice(failed)
   local queue_and_type = string.match(failed.lane, '^[^:]*:([^:]*:[^:]*):[^:]*:!?$')
   if not queue_and_type or not is_hooked(queue_and_type) then return end
-  local id = failed.id .. '.failure.' .. NOW .. string.format('~%016x', tonumber(string.match(prefix, '{(%d+)%.')))
+  local id = failed.id .. '.failure.' .. failed.submitted .. '.' .. NOW .. string.format('~%016x', tonumber(string.match(prefix, '{(%d+)%.')))
   local policy = '{"keep_done":0,"deadline":' .. digits(now + NOTICE_LIFE) .. '}'
   local marks = CHECKPOINT .. (has(failed, LARGE) and LARGE or '')
   local notice = create(id, '- 0 0 0 0 0 0  ' .. marks .. '   0:' .. queue_and_type .. '::n  ' .. policy, birth_time())
-  put('bodies', id, get('bodies', failed.id))
+  local payload = get('bodies', failed.id)
+  copied = copied + #(payload or '')
+  put('bodies', id, payload)
   put('checkpoints', id, failed.id .. ' ' .. (get('errors', failed.id) or ''))
   set_alarm('deadlines', id, now + NOTICE_LIFE)
   make_ready(notice)

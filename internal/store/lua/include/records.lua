@@ -91,7 +91,8 @@ local function save(rec)
 end
 
 -- Where a plain submission has just been changed, a batch-mate with the same stored record and the same
--- change would end up the same. This makes it so without the work, and says whether it did.
+-- change would end up the same. This makes it so without the work, and says whether it did. The two
+-- then share one record, so a script must change neither again.
 local function follow(model, id)
   if not model or records[id] ~= nil or stored[id] ~= stored[model.id] then return false end
   records[id] = model

@@ -14,9 +14,9 @@ local function result_of(rec, event)
   return (event == 'status' or #result <= MAX_ANNOUNCED or rec.policy.keep_done == 0) and result
 end
 
-local function snapshot(rec, event)
+local function snapshot(rec, event, brief)
   return sized(rec.id) .. sized(event) .. sized(NOW) .. sized(encode(rec)) ..
     sized(has(rec, PROGRESS) and get('progress', rec.id)) ..
     sized(has(rec, ERRORS) and event ~= 'progress' and get('errors', rec.id)) ..
-    sized(result_of(rec, event))
+    sized(not brief and result_of(rec, event))
 end
