@@ -30,7 +30,8 @@ type Stats struct {
 	Accepted   uint64
 }
 
-// Register appends d. Offers that are under way may not see it.
+// Register appends d, which then sees only what the earlier dispatchers do not accept. Offers that
+// are under way may not see it.
 func (c *Chain) Register(d Dispatcher) error {
 	if work.IsNil(d) {
 		return errors.New("gridrun: the dispatcher is nil")

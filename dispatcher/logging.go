@@ -27,7 +27,8 @@ type loggingDispatcher struct {
 	payloads bool
 }
 
-// NewLogging returns a dispatcher that logs each offer and passes. A nil logger means slog.Default().
+// NewLogging returns a dispatcher that logs each offer and passes. Put it first in the chain.
+// A nil logger means slog.Default().
 func NewLogging(logger *slog.Logger, options ...LoggingOption) Dispatcher {
 	d := &loggingDispatcher{logger: cmp.Or(logger, slog.Default())}
 	for _, option := range options {

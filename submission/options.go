@@ -31,7 +31,7 @@ func WithID[Text ~string](id Text) Option {
 }
 
 // WithUniqueWhileUnfinished frees the ID as soon as the submission is final: the next submit with
-// that ID replaces it. It needs WithID, and replaces WithUniqueFor.
+// that ID replaces it, whatever that submit's own options. It needs WithID, and replaces WithUniqueFor.
 func WithUniqueWhileUnfinished() Option {
 	return func(o *options) error {
 		o.Policy.Reusable, o.Policy.UniqueFor = true, 0

@@ -23,7 +23,8 @@ func (o *Outcome[R]) Duplicate() bool { return o.inner().Duplicate() }
 
 // Wait blocks until the submission is final and returns its result, or a *Failure, ErrCancelled,
 // ErrNotFound, ErrSessionClosed or the error of ctx. Ending ctx does not cancel the work. Wait
-// outlasts a Redis outage, and an ending that it has seen outlasts the retention.
+// outlasts a Redis outage, and an ending that it has seen outlasts the retention. A handler's error
+// arrives as its text, in the Failure.
 func (o *Outcome[R]) Wait(ctx context.Context) (R, error) {
 	var result, none R
 	data, err := o.wait(ctx)

@@ -148,7 +148,7 @@ func (r *modelRun) passMoment(t *rapid.T) {
 		modelMust(t, err)
 		return work.Millis(now.UnixMilli())
 	}
-	for now, due := work.Millis(0), clock()+modelMoment; now < due; {
+	for now, due := work.Millis(0), clock()+modelMoment; now <= due; { // delays are rounded up
 		now = clock()
 	}
 }

@@ -29,7 +29,7 @@ local function admit(id, text, how, amount)
   if policy.deadline then set_alarm('deadlines', id, policy.deadline) end
   if policy.unique_for then call('SET', prefix .. 'unique:' .. id, submitted .. ',' .. rec.lane, 'PX', digits(policy.unique_for)) end
 
-  local due = how == '+' and now + amount or amount
+  local due = how == '+' and after(amount) or amount
   if how == '=' then
     move(rec, HELD)
     grant_lease(rec.token, amount, {id})

@@ -12,7 +12,7 @@ end
 
 local function pause(rec, state, event, delay)
   clear_suspicion(rec)
-  if delay > 0 then wait_until(rec, state, now + delay) else move(rec, state) end
+  if delay > 0 then wait_until(rec, state, after(delay)) else move(rec, state) end
   announce(rec, event)
   if delay <= 0 then make_ready(rec) end
 end

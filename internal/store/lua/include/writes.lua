@@ -16,6 +16,11 @@ end
 
 local NOW = digits(now)
 
+-- The time at which a delay is surely over: now is rounded down.
+local function after(delay)
+  return delay > 0 and now + delay + 1 or now
+end
+
 local function nested(map, name)
   local inner = map[name]
   if not inner then
