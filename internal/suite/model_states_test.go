@@ -181,6 +181,10 @@ func (task *modelTask) forgive() { task.recoveries, task.lane.Suspect = 0, false
 // cancel returns whether there was such a submission.
 func (m *model) cancel(ref work.Ref, discard bool) bool {
 	task := m.kept(ref.ID)
+	if born, taken := m.reserved[ref.ID]; task == nil && taken && discard && ref.Matches(born) {
+		delete(m.reserved, ref.ID)
+		return true
+	}
 	if task == nil || ref.Born != 0 && ref.Born != task.born {
 		return false
 	}
