@@ -38,7 +38,15 @@ func (o *Offer) Work() any { return o.content().Work }
 func (o *Offer) Type() string { return o.content().Type }
 
 // ID returns the ID that the caller chose, or "" if one is yet to be generated.
-func (o *Offer) ID() submission.ID { return submission.ID(o.content().Options.Name) }
+func (o *Offer) ID() submission.ID {
+	if name := o.content().Options.Name; name != "" {
+		return submission.IDFor(o.Key(), name)
+	}
+	return ""
+}
+
+// Key returns the sequence key, if there is one.
+func (o *Offer) Key() string { return o.content().Options.Key }
 
 // Attributes returns a copy of the submission's attributes.
 func (o *Offer) Attributes() map[string]string {

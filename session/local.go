@@ -32,6 +32,8 @@ func checkLocal(content *work.Content[submission.Event], local *work.Local) erro
 	o := &content.Options
 	var option string
 	switch {
+	case o.Key != "":
+		option = "WithKey"
 	case o.Queue != "":
 		option = "WithQueue"
 	case o.Priority != 0:

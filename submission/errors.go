@@ -34,6 +34,8 @@ const (
 	ReasonPanic      Reason = "panic"       // the handler panicked
 	ReasonTimeout    Reason = "timeout"     // the attempt ran out of time
 	ReasonDeadline   Reason = "deadline"    // the submission's deadline passed
+	ReasonHoldLimit  Reason = "hold-limit"  // it kept its key for too long
+	ReasonUnlocked   Reason = "unlocked"    // an operator forced its key free
 	ReasonWorkerLost Reason = "worker-lost" // the process that ran it died, froze or lost Redis
 	ReasonEncoding   Reason = "encoding"    // a payload, state or result could not be decoded or encoded
 )

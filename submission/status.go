@@ -26,6 +26,8 @@ type Waiting string
 const (
 	WaitingForSlot   Waiting = "slot"   // it is ready, and runs when its turn comes
 	WaitingForWorker Waiting = "worker" // it is ready, but no live executor can run it; only Status tells this from a slot
+	WaitingForKey    Waiting = "key"    // for earlier tasks of its key
+	WaitingForResume Waiting = "resume" // its key is parked
 	WaitingForTime   Waiting = "time"   // until Status.DueAt
 )
 
@@ -53,6 +55,9 @@ type Status struct {
 	Attempt int       // the number of the attempt that runs, comes next or came last, from 1
 	Errors  []Failure // of the last 20 failed attempts and lost workers, oldest first
 	Failure *Failure  // set in StateFailed
+
+	Behind    ID       // the task at the head of its key, while it waits behind that
+	BlockedBy *Failure // the failure that has parked its key, if one has
 
 	SubmittedAt time.Time
 	DueAt       time.Time     // when a delay, backoff or yield ends; else zero

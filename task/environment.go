@@ -20,6 +20,9 @@ func (e *Environment) ID() submission.ID { return submission.ID(e.run().Info().I
 // Type returns the task's type.
 func (e *Environment) Type() string { return e.run().Info().Type }
 
+// Key returns the task's sequence key, if it has one.
+func (e *Environment) Key() string { return e.run().Info().Key }
+
 // Attributes returns a copy of the submission's attributes.
 func (e *Environment) Attributes() map[string]string { return maps.Clone(e.run().Info().Attributes) }
 

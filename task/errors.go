@@ -16,6 +16,8 @@ var (
 	ErrTimeout = errors.New("gridrun: the attempt timed out")
 	// ErrDeadline means that the submission's deadline has passed.
 	ErrDeadline = errors.New("gridrun: the submission's deadline passed")
+	// ErrHoldLimit means that the task has kept its key for too long.
+	ErrHoldLimit = errors.New("gridrun: the task exceeded its hold limit")
 	// ErrShutdown means that the worker is stopping and its grace period is over.
 	ErrShutdown = errors.New("gridrun: the worker is shutting down")
 )

@@ -203,6 +203,8 @@ func (h *Holder) revoke(token, id, reason string) {
 		cause = submission.ErrCancelled
 	case string(submission.ReasonDeadline):
 		cause = task.ErrDeadline
+	case string(submission.ReasonHoldLimit):
+		cause = task.ErrHoldLimit
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -114,8 +114,8 @@ func TestDamagedRecordIsRefusedWithOneClearError(t *testing.T) {
 func TestSnapshotsAreReadInTurn(t *testing.T) {
 	t.Parallel()
 	failure := "1200 2 other/T " + string(EncodeFailure(submission.ReasonPanic, "two\nlines", "stack"))
-	first, rest, err := parseSnapshot(sized("a%20b", "progress", "1600", executingRecord, "1 2 half way", failure, "") +
-		sized("c", "status", "5000", doneRecord, "", "", "3:\x00 \n"))
+	first, rest, err := parseSnapshot(sized("a%20b", "progress", "1600", executingRecord, "1 2 half way", failure, "", "") +
+		sized("c", "status", "5000", doneRecord, "", "", "3:\x00 \n", ""))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +138,7 @@ func TestSnapshotsAreReadInTurn(t *testing.T) {
 
 func TestTruncatedSnapshotIsRefused(t *testing.T) {
 	t.Parallel()
-	whole := sized("id", "done", "5000", doneRecord, "", "", "result")
+	whole := sized("id", "done", "5000", doneRecord, "", "", "result", "")
 	for n := range len(whole) {
 		if _, _, err := parseSnapshot(whole[:n]); err == nil {
 			t.Errorf("%q was accepted", whole[:n])
@@ -147,8 +147,8 @@ func TestTruncatedSnapshotIsRefused(t *testing.T) {
 }
 
 func FuzzSnapshotIsRefusedOrUsable(f *testing.F) {
-	f.Add(sized("id", "status", "1600", executingRecord, "1 2 x", "1 1 t {}\ndamaged", "") + "rest")
-	f.Add(sized("id", "status", "", "F"+doneRecord[1:], "", "", ""))
+	f.Add(sized("id", "status", "1600", executingRecord, "1 2 x", "1 1 t {}\ndamaged", "", "") + "rest")
+	f.Add(sized("id", "status", "", "F"+doneRecord[1:], "", "", "", ""))
 	f.Add("-1:")
 	f.Add("99999999999999999999:x")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -16,7 +16,14 @@ func (s *Store) Place(subs []*Submission) {
 	bulk := len(subs) > bulkShare
 	partition, free := s.fillingPartition(), 0
 	for _, sub := range subs {
-		if sub.ID = sub.Options.Name; sub.ID != "" {
+		sub.ID = sub.Options.Name
+		if key := sub.Options.Key; key != "" {
+			if sub.ID == "" {
+				sub.ID = work.RandomName()
+			}
+			sub.ID = work.Qualify(key, sub.ID)
+		}
+		if sub.ID != "" {
 			sub.partition = s.PartitionOf(sub.ID)
 			continue
 		}

@@ -35,6 +35,7 @@ const recordFields = 14
 const (
 	stateReady     = 'r'
 	stateDelayed   = 'd'
+	stateBlocked   = 'b' // by its key
 	stateHeld      = 'h' // by its submitter, who has not started it
 	stateExecuting = 'x'
 	stateSuspended = 's'

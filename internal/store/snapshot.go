@@ -20,17 +20,18 @@ type Snapshot struct {
 	taken    work.Millis
 	progress string
 	errors   string
+	lock     string
 }
 
-const snapshotFields = 7
+const snapshotFields = 8
 
 // parseSnapshot reads one snapshot, whose fields are each "<length>:<bytes>", and returns the rest.
 func parseSnapshot(text string) (_ *Snapshot, rest string, err error) {
 	var f [snapshotFields]string
 	for i := range f {
-		digits, after, _ := strings.Cut(text, ":")
+		digits, after, found := strings.Cut(text, ":")
 		size, err := strconv.Atoi(digits)
-		if err != nil || size < 0 || size > len(after) {
+		if !found || err != nil || size < 0 || size > len(after) {
 			return nil, "", fmt.Errorf("gridrun: snapshot field %d is damaged", i)
 		}
 		f[i], text = after[:size], after[size:]
@@ -38,7 +39,7 @@ func parseSnapshot(text string) (_ *Snapshot, rest string, err error) {
 	taken, _ := strconv.ParseInt(f[2], 10, 64)
 	s := &Snapshot{
 		ID: unescape(f[0]), Event: submission.EventKind(f[1]), taken: work.Millis(taken),
-		progress: f[4], errors: f[5], Result: asBytes(f[6]),
+		progress: f[4], errors: f[5], Result: asBytes(f[6]), lock: f[7],
 	}
 	if s.Record, err = parseRecord(f[3]); err != nil {
 		return nil, "", err
@@ -118,6 +119,15 @@ func (s *Snapshot) Status() submission.Status {
 		end, status.FinishedAt = s.since, s.since.Time()
 	case s.state == stateExecuting:
 		ran += max(s.taken-s.since, 0)
+	case s.state == stateBlocked:
+		lock := parseLock(s.lock)
+		status.Waiting, status.DueAt, status.BlockedBy = submission.WaitingForKey, s.due.Time(), lock.Failure
+		if lock.Head != s.ID {
+			status.Behind = submission.ID(lock.Head)
+		}
+		if lock.ParkedAt != 0 {
+			status.Waiting = submission.WaitingForResume
+		}
 	case s.due != 0:
 		status.Waiting, status.DueAt = submission.WaitingForTime, s.due.Time()
 	default:

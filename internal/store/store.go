@@ -106,8 +106,14 @@ func (s *Store) write(ctx context.Context, w *conn.Writer, partition int, script
 func (s *Store) logNotes(committed string) string {
 	reply, notes, _ := strings.Cut(committed, "\n")
 	for line := range strings.Lines(notes) {
-		if fields := splitWords(line); len(fields) == 3 && fields[0] == "recovered" {
-			s.conn.Logger().Warn("gridrun: took over work whose lease ran out", "executor", holderOf(fields[1]), "submissions", fields[2])
+		switch f := splitWords(line); {
+		case len(f) != 3:
+		case f[0] == "recovered":
+			s.conn.Logger().Warn("gridrun: took over work whose lease ran out", "executor", holderOf(f[1]), "submissions", f[2])
+		case f[0] == "parked" && f[2] == "":
+			s.conn.Logger().Warn("gridrun: an operator parked a key", "key", unescape(f[1]))
+		case f[0] == "parked":
+			s.conn.Logger().Warn("gridrun: a key is parked behind a failed task until it is resumed", "key", unescape(f[1]), "id", unescape(f[2]))
 		}
 	}
 	return reply

@@ -40,7 +40,7 @@ func (sub *Submission) Origin() *Snapshot {
 		lane.Role = RoleLocal
 	}
 	return &Snapshot{ID: sub.ID, taken: work.Millis(sub.Born / 1000), Record: &Record{
-		state: stateReady, Born: sub.Born, Lane: lane, Policy: sub.Options.Policy,
+		state: stateReady, Born: sub.Born, Lane: lane, Key: sub.Options.Key, Policy: sub.Options.Policy,
 	}}
 }
 

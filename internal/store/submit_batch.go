@@ -36,7 +36,7 @@ func (p *pendingSubmit) route(routes *Routes) {
 		policy, _ = json.Marshal(&o.Policy) // numbers and checked strings always encode
 	}
 	p.routes, p.queue = routes, lane.Queue
-	p.record = newRecord(marks, p.Mailbox, p.Token, lane.String(), "", string(policy))
+	p.record = newRecord(marks, p.Mailbox, p.Token, lane.String(), o.Key, string(policy))
 }
 
 // how tells the submit script when the item starts.

@@ -10,6 +10,7 @@ import (
 // Options is what a submission's options add up to.
 type Options[Event any] struct {
 	Name      string // the caller's ID
+	Key       string
 	Queue     string
 	Priority  int
 	Delay     time.Duration
@@ -59,6 +60,8 @@ type Policy struct {
 	Session       string            `json:"session,omitempty"`
 	Reusable      bool              `json:"reusable,omitempty"` // the ID is free once the submission is final
 	UniqueFor     Millis            `json:"unique_for,omitempty"`
+	Continue      bool              `json:"continue,omitempty"` // its failure does not park its key
+	HoldLimit     Millis            `json:"hold_limit,omitempty"`
 }
 
 // The defaults that workers apply. Those that scripts apply are in the store's Lua.

@@ -32,6 +32,7 @@ local function take_ready(ids)
       if rec and rec.state == READY and rec.lane == lane and not enforce_deadline(rec) then
         move(rec, EXECUTING)
         rec.token = token
+        if rec.key ~= '' and rec.policy.hold_limit then keys().start_hold(rec) end
         announce(rec, has(rec, CHECKPOINT) and 'resumed' or 'started')
         take(rec)
         model = rec.plain and rec

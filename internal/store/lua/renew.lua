@@ -12,7 +12,7 @@ for i = 3, #ARGV do
     put_scored('leases', token, expiry)
     local revoked = call('HGETALL', prefix .. 'revoked:' .. token)
     for r = 1, #revoked, 2 do
-      lines[#lines + 1] = 'revoked ' .. token .. ' ' .. revoked[r] .. ' ' .. revoked[r + 1]
+      lines[#lines + 1] = 'revoked ' .. token .. ' ' .. revoked[r] .. ' ' .. string.match(revoked[r + 1], '^[^ ]+')
     end
   else
     lines[#lines + 1] = 'lost ' .. token

@@ -10,7 +10,7 @@ local submitted = birth_time()
 
 local function holds_its_id(rec)
   local policy = rec.policy
-  if not is_final(rec) then return true end
+  if not is_final(rec) or has(rec, PINNED) then return true end
   if policy.unique_for then return rec.submitted / 1000 + policy.unique_for > now end
   return not policy.reusable
 end
@@ -33,6 +33,8 @@ local function admit(id, text, how, amount)
   if how == '=' then
     move(rec, HELD)
     grant_lease(rec.token, amount, {id})
+  elseif rec.key ~= '' then
+    keys().join(rec, due)
   elseif due > now then
     wait_until(rec, DELAYED, due)
   else

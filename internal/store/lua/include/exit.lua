@@ -27,6 +27,7 @@ end
 
 -- Removes a final submission and all that belongs to it.
 local function remove(rec)
+  if has(rec, PINNED) then keys().leave(rec) end
   count(rec.state, rec.lane, -1)
   put('bodies', rec.id, false)
   if rec.due ~= '' then put_scored('expiry', rec.id, false) end
@@ -62,11 +63,12 @@ end
 local function finish(rec, state)
   if rec.state == READY then withdraw(rec) end
   move(rec, state)
-  if rec.policy.deadline then put_scored('deadlines', rec.id, false) end
+  if rec.policy.deadline or rec.policy.hold_limit then put_scored('deadlines', rec.id, false) end
+  if rec.key ~= '' then keys().finish(rec) end
   if state == DONE and rec.marks ~= '' then drop_saved_state(rec) end
   if state == FAILED then give_notice(rec) end
   announce(rec, EVENT_OF[state])
-  start_retention(rec)
+  if not has(rec, PINNED) then start_retention(rec) end
 end
 
 -- Ends a submission from outside, whoever is running it.
@@ -81,10 +83,16 @@ local function fail(rec, reason, message)
   finish(rec, FAILED)
 end
 
--- Fails a submission whose deadline has passed, and says whether it did.
+-- Fails a submission whose deadline or hold limit has passed, and says whether it did.
 local function enforce_deadline(rec)
-  if not rec.policy.deadline or rec.policy.deadline > now then return false end
-  fail(rec, 'deadline', 'the deadline passed')
+  local policy = rec.policy
+  if policy.deadline and policy.deadline <= now and not has(rec, WAIVED) then
+    fail(rec, 'deadline', 'the deadline passed')
+  elseif policy.hold_limit and rec.key ~= '' and keys().is_overheld(rec) then
+    fail(rec, 'hold-limit', 'it kept its key for more than ' .. digits(policy.hold_limit) .. ' ms')
+  else
+    return false
+  end
   return true
 end
 

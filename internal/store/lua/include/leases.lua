@@ -1,5 +1,5 @@
 -- A lease belongs to a claim, and ends when the last submission of the claim is settled.
---include states
+--include keys
 
 local standing, settled = {}, {}
 
@@ -36,15 +36,18 @@ end
 
 -- Takes a submission from its handler. It stays part of the claim until the handler has returned.
 local function revoke(rec, reason)
-  put('revoked:' .. rec.token, rec.id, reason)
+  put('revoked:' .. rec.token, rec.id, reason .. ' ' .. rec.key)
+  if rec.key ~= '' then keys().lock_of(rec.key).ghost = rec.token .. ':' .. rec.id end
   hint('revoked ' .. rec.token .. ' ' .. rec.id .. ' ' .. reason)
 end
 
 local function settle_revoked(token, id)
-  if get('revoked:' .. token, id) then
-    put('revoked:' .. token, id, false)
-    settle(token)
-  end
+  local key = string.match(get('revoked:' .. token, id) or '', ' (.*)')
+  if not key then return end
+  put('revoked:' .. token, id, false)
+  settle(token)
+  local lock = key ~= '' and keys().lock_of(key)
+  if lock and lock.ghost == token .. ':' .. id then keys().lay_ghost(lock) end
 end
 
 before_commit[#before_commit + 1] = function()

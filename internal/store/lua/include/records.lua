@@ -1,14 +1,15 @@
 -- Reads and writes submissions' records. record.go describes the fields.
 --include writes
 
-local READY, DELAYED, HELD, EXECUTING, SUSPENDED, RETRYING = 'r', 'd', 'h', 'x', 's', 't'
+local READY, DELAYED, BLOCKED, HELD, EXECUTING, SUSPENDED, RETRYING = 'r', 'd', 'b', 'h', 'x', 's', 't'
 local DONE, FAILED, CANCELLED = 'D', 'F', 'C'
 
 -- Marks say which optional data a submission has, so that the others pay for none of it.
 local CHECKPOINT, STEPS, ERRORS, PROGRESS, REPEAT, LARGE = 'c', 's', 'e', 'p', 'r', 'l'
+local PINNED, WAIVED = 'k', 'w' -- failed, but kept in its key's line; retried past its deadline
 
 local RECORD = '^(.) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d*) (%a*) (%w*) ([^ ]*) ([^ ]+) ([^ ]*) (.*)$'
-local NO_POLICY = {}
+local policies = {[''] = {}}
 
 local templates, stored, records, changed, twins = {}, {}, {}, {}, {}
 
@@ -18,7 +19,8 @@ local function template_of(text)
   if not template then
     local state, version, submitted, since, ran, failures, recoveries, due, marks, watchers, token, lane, key, policy =
       string.match(text, RECORD)
-    local options = policy == '' and NO_POLICY or cjson.decode(policy)
+    local options = policies[policy] or cjson.decode(policy)
+    policies[policy] = options
     template = {__index = {
       state = state, version = version, submitted = submitted, since = since, ran = ran, failures = failures,
       recoveries = recoveries, due = due, marks = marks, watchers = watchers, token = token, lane = lane, key = key,

@@ -1,5 +1,5 @@
 -- Describes a submission to a reader or a watcher. snapshot.go parses what this writes.
---include records
+--include locks
 
 local function sized(text)
   text = text or ''
@@ -18,5 +18,6 @@ local function snapshot(rec, event, brief)
   return sized(rec.id) .. sized(event) .. sized(NOW) .. sized(encode(rec)) ..
     sized(has(rec, PROGRESS) and get('progress', rec.id)) ..
     sized(has(rec, ERRORS) and event ~= 'progress' and get('errors', rec.id)) ..
-    sized(not brief and result_of(rec, event))
+    sized(not brief and result_of(rec, event)) ..
+    sized(rec.state == BLOCKED and describe_lock(rec.key))
 end

@@ -7,6 +7,8 @@ local hints, messages, notes = {}, {}, {}
 local soonest -- the earliest timer or deadline that this script has set
 local before_commit = {} -- what other includes still have to write
 
+local keys -- returns the functions of keys.lua, which only a script that meets a key has to build
+
 local function count(state, lane, delta)
   local deltas = count_deltas[state] or nested(count_deltas, state)
   deltas[lane] = (deltas[lane] or 0) + delta
@@ -56,6 +58,7 @@ end
 
 -- A ready list may hold IDs that have since left the state; a claim skips those.
 local function make_ready(rec, first_in_line)
+  if rec.key ~= '' and keys().is_stopped(rec.key) then return move(rec, BLOCKED) end
   move(rec, READY)
   append(first_in_line and to_front or to_back, rec.lane, rec.id)
 end

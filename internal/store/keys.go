@@ -1,0 +1,167 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+var (
+	keyScript       = script("key")
+	listKeysScript  = script("list_keys")
+	countKeysScript = script("count_keys")
+)
+
+// Lock is the state of a sequence key. Its stored fields are the head's ID, since when it is the
+// head, the end of its hold limit, the ghost, when the key was parked by hand and by a failure, the
+// backlog, and the first and last IDs of that.
+type Lock struct {
+	Key       string
+	Head      string
+	HeadState submission.State
+	Holder    string // the executor whose handler has the key now
+	Age       work.Millis
+	ParkedAt  work.Millis
+	Manual    bool
+	Failure   *submission.Failure
+	Backlog   int
+
+	since work.Millis
+}
+
+// parseLock reads what describe_lock writes.
+func parseLock(text string) (l Lock) {
+	fields, errors, _ := strings.Cut(text, "\n")
+	f := splitWords(fields)
+	if len(f) != 9 {
+		return l
+	}
+	number := func(digits string) work.Millis {
+		n, _ := strconv.ParseInt(digits, 10, 64) // an empty field is zero
+		return work.Millis(n)
+	}
+	ghost, _, _ := strings.Cut(f[3], ":")
+	l = Lock{
+		Head: unescape(f[0]), since: number(f[1]), Holder: holderOf(ghost), Manual: f[4] != "",
+		ParkedAt: cmp.Or(number(f[4]), number(f[5])), Backlog: int(number(f[6])),
+	}
+	if f[5] != "" {
+		l.Failure = lastFailure(l.Head, errors)
+	}
+	return l
+}
+
+func (s *Store) partitionOfKey(key string) int { return s.PartitionOf(work.Qualify(key, "")) }
+
+// Lock returns a key's lock. One that is not stored is the zero Lock with its Key.
+func (s *Store) Lock(ctx context.Context, key string) (Lock, error) {
+	locks, _, err := s.readLocks(ctx, s.partitionOfKey(key), "one", escape(key))
+	if err != nil {
+		return Lock{}, err
+	}
+	return locks[0], nil
+}
+
+// Locks yields the stored locks, or only the parked ones, a page at a time.
+func (s *Store) Locks(ctx context.Context, parkedOnly bool) iter.Seq2[Lock, error] {
+	which := "all"
+	if parkedOnly {
+		which = "parked"
+	}
+	return func(yield func(Lock, error) bool) {
+		for partition, cursor := 0, "0"; partition < len(s.partitions); {
+			locks, next, err := s.readLocks(ctx, partition, which, cursor)
+			if err != nil {
+				yield(Lock{}, err)
+				return
+			}
+			for _, l := range locks {
+				if !yield(l, nil) {
+					return
+				}
+			}
+			if cursor = next; cursor == "0" {
+				partition++
+			}
+		}
+	}
+}
+
+func (s *Store) readLocks(ctx context.Context, partition int, which, from string) (locks []Lock, cursor string, err error) {
+	reply, err := s.conn.Run(ctx, partition, listKeysScript, which, from)
+	if err != nil {
+		return nil, "", err
+	}
+	list := asList(reply)
+	for _, entry := range list[2:] {
+		f := asList(entry)
+		l := parseLock(asString(f[1]))
+		l.Key = unescape(asString(f[0]))
+		if head, err := parseRecord(asString(f[2])); err == nil {
+			l.HeadState, l.Age = head.State(), work.Millis(asInt(list[1]))-l.since
+			if head.state == stateExecuting {
+				l.Holder = holderOf(head.token)
+			}
+		}
+		locks = append(locks, l)
+	}
+	return locks, asString(list[0]), nil
+}
+
+// KeyCounts is the counters of sequence keys.
+type KeyCounts struct{ Locked, Parked, TimesParked int }
+
+// CountKeys adds up the counters of all partitions.
+func (s *Store) CountKeys(ctx context.Context) (counts KeyCounts, err error) {
+	var mu sync.Mutex
+	err = s.eachPartition(ctx, func(ctx context.Context, partition int) error {
+		reply, err := s.conn.Run(ctx, partition, countKeysScript)
+		if n := asList(reply); err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			counts.Locked += int(asInt(n[0]))
+			counts.Parked += int(asInt(n[1]))
+			counts.TimesParked += int(asInt(n[2]))
+		}
+		return err
+	})
+	return counts, err
+}
+
+// KeyAction is something that an operator does to a key.
+type KeyAction string
+
+// The actions, as in key.lua.
+const (
+	ParkKey   KeyAction = "park"
+	RetryHead KeyAction = "retry"
+	SkipHead  KeyAction = "skip"
+	UnlockKey KeyAction = "unlock"
+)
+
+// ActOnKey reports whether the action applied to the key as it was.
+func (s *Store) ActOnKey(ctx context.Context, key string, action KeyAction) (applied bool, err error) {
+	answer, err := s.write(ctx, s.conn.NewWriter(), s.partitionOfKey(key), keyScript, escape(key), string(action))
+	return answer == "+", err
+}
+
+// DropBacklog cancels the tasks behind a key's head, oldest first, and no more than were there at the start.
+func (s *Store) DropBacklog(ctx context.Context, key string) (dropped int, err error) {
+	lock, err := s.Lock(ctx, key)
+	for w := s.conn.NewWriter(); err == nil && dropped < lock.Backlog; {
+		var answer string
+		answer, err = s.write(ctx, w, s.partitionOfKey(key), keyScript, escape(key), "drop", min(lock.Backlog-dropped, batch.MaxItems))
+		n, _ := strconv.Atoi(answer)
+		if dropped += n; n == 0 {
+			break
+		}
+	}
+	return dropped, err
+}

@@ -1,0 +1,3 @@
+-- Reply: a partition's keys that have a lock, those that are parked, and how often one has been parked.
+
+return {call('HLEN', prefix .. 'locks'), call('ZCARD', prefix .. 'parked'), tonumber(call('HGET', prefix .. 'totals', 'parked') or 0)}

@@ -1,0 +1,48 @@
+package submission
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+)
+
+// WithKey gives the task a sequence key. Tasks with one key run one at a time, in the order in which
+// they were stored, across types, queues and workers. One that is delayed, retrying or suspended
+// keeps its place. Together with WithID, the name is unique within the key, and IDFor gives the ID.
+func WithKey[Text ~string](key Text) Option {
+	return func(o *options) error {
+		o.Key = string(key)
+		return codec.CheckName("key", o.Key)
+	}
+}
+
+// KeyPolicy says what becomes of a key when one of its tasks fails for good.
+type KeyPolicy int
+
+const (
+	// Park stops the key at the failed task until an operator retries or skips it. It is the default.
+	Park KeyPolicy = iota
+	// Continue goes on with the key's next task.
+	Continue
+)
+
+// WithKeyPolicy sets what this task's failure does to its key.
+func WithKeyPolicy(policy KeyPolicy) Option {
+	return func(o *options) error {
+		if policy != Park && policy != Continue {
+			return fmt.Errorf("gridrun: WithKeyPolicy takes Park or Continue, not %d", policy)
+		}
+		o.Policy.Continue = policy == Continue
+		return nil
+	}
+}
+
+// WithHoldLimit fails a task that still has its key d after it first started, over all its attempts
+// and yields. By default there is no limit.
+func WithHoldLimit(d time.Duration) Option {
+	return func(o *options) error {
+		o.Policy.HoldLimit = storedDuration(d)
+		return checkPositive("WithHoldLimit", d)
+	}
+}
