@@ -2,6 +2,7 @@ package suite_test
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -21,6 +22,9 @@ type model struct {
 	claims   []*modelClaim    // ended ones too, as a source of stale tokens
 	reserved map[string]int64 // IDs that are unique for a time, with their owner's Born
 	timed    bool             // this step has set something for a moment from now
+
+	keys        map[string]*modelKey
+	timesParked int
 }
 
 type modelTask struct {
@@ -34,6 +38,10 @@ type modelTask struct {
 	timer  work.Millis // the delay that it waits out, if any
 	lapsed bool        // its retention is over, so it is counted but cannot be read
 	claim  *modelClaim // the last one
+
+	key      *modelKey // nil if it has none
+	blocked  bool      // it waits for its key
+	overheld bool      // its hold limit has passed
 
 	failures, recoveries int
 	errors               []submission.Reason
@@ -53,17 +61,22 @@ type modelClaim struct {
 
 func (c *modelClaim) stands() bool { return !c.expired && len(c.open) > 0 }
 
+func (c *modelClaim) executor() string {
+	name, _, _ := strings.Cut(c.token, "/")
+	return name
+}
+
 func (c *modelClaim) holds(task *modelTask) bool {
 	return task != nil && task.claim == c && task.state == submission.StateExecuting
 }
 
 func (task *modelTask) overdue() bool {
-	return task.policy.Deadline == modelPast && !task.state.Final()
+	return (task.policy.Deadline == modelPast || task.overheld) && !task.state.Final()
 }
 
 // ready reports whether the task is in line for a worker. Whatever holds a task back belongs here.
 func (m *model) ready(task *modelTask) bool {
-	return task.state == submission.StateSubmitted && task.timer == 0
+	return task.state == submission.StateSubmitted && task.timer == 0 && !task.blocked
 }
 
 // where returns the tasks that keep accepts, ordered by ID.
@@ -87,7 +100,7 @@ func (m *model) kept(id string) *modelTask {
 // submit is the one way in. It returns the Born of whichever submission has the ID afterwards.
 func (m *model) submit(task *modelTask, delay work.Millis) (store.Fate, int64) {
 	old := m.kept(task.id)
-	if old != nil && (!old.state.Final() || !old.policy.Reusable) {
+	if old != nil && (!old.state.Final() || old.inLine() || !old.policy.Reusable) {
 		return store.Duplicate, old.born
 	}
 	if task.policy.UniqueFor > 0 {
@@ -97,7 +110,13 @@ func (m *model) submit(task *modelTask, delay work.Millis) (store.Fate, int64) {
 		m.reserved[task.id] = task.born
 	}
 	m.tasks[task.id] = task
+	if task.key != nil {
+		task.key.line = append(task.key.line, task)
+	}
 	m.wait(task, submission.StateSubmitted, delay)
+	if task.blocked = !task.key.admits(task); task.blocked && delay == modelMoment {
+		task.timer = 0 // over by the time that its turn comes
+	}
 	return store.Stored, task.born
 }
 
@@ -107,12 +126,17 @@ func (m *model) wait(task *modelTask, state submission.State, delay work.Millis)
 		state = submission.StateSubmitted
 	}
 	task.state, task.timer = state, delay
+	task.blocked = delay == 0 && !task.key.admits(task)
 	m.timed = m.timed || delay == modelMoment
 }
 
 // finish is the one way out.
 func (m *model) finish(task *modelTask, state submission.State) {
-	task.state, task.timer = state, 0
+	task.state, task.timer, task.blocked = state, 0, false
+	if state == submission.StateFailed && task.inLine() && !task.policy.Continue {
+		return // it keeps its place, however short its retention
+	}
+	task.leaveLine()
 	keep := task.policy.KeepFailed
 	if state == submission.StateDone {
 		keep, task.checkpoint, task.step = task.policy.KeepDone, "", ""
@@ -131,18 +155,36 @@ func (m *model) fail(task *modelTask, reason submission.Reason) {
 	m.finish(task, submission.StateFailed)
 }
 
+// failOverdue fails a task for its deadline or its hold limit.
+func (m *model) failOverdue(task *modelTask) {
+	reason := submission.ReasonDeadline
+	if task.overheld {
+		reason = submission.ReasonHoldLimit
+	}
+	task.revoke()
+	m.fail(task, reason)
+}
+
 func (m *model) start(c *modelClaim, task *modelTask) {
 	task.state, task.claim = submission.StateExecuting, c
 	c.ids, c.open[task.id] = append(c.ids, task.id), task
+	if task.key != nil && task.policy.HoldLimit == modelMoment {
+		task.overheld, m.timed = true, true
+	}
 }
 
 // report returns whether r is applied.
 func (m *model) report(c *modelClaim, r *store.Report, progress submission.Progress) bool {
 	if slices.Contains(modelEndings, r.Verb) {
 		delete(c.open, r.ID)
+		defer m.layGhosts(func(ghost *modelTask) bool { return ghost.claim == c && ghost.id == r.ID })
 	}
 	task := m.tasks[r.ID]
 	if c.expired || !c.holds(task) {
+		return false
+	}
+	if task.overdue() {
+		m.failOverdue(task)
 		return false
 	}
 	switch r.Verb {
@@ -189,9 +231,11 @@ func (m *model) cancel(ref work.Ref, discard bool) bool {
 		return false
 	}
 	if !task.state.Final() {
+		task.revoke()
 		m.finish(task, submission.StateCancelled)
 	}
 	if discard {
+		task.leaveLine()
 		delete(m.tasks, task.id)
 		if task.policy.UniqueFor > 0 {
 			delete(m.reserved, task.id)
@@ -201,14 +245,18 @@ func (m *model) cancel(ref work.Ref, discard bool) bool {
 }
 
 func (m *model) upkeep(partition int) {
+	defer m.advance()
+	m.layGhosts(func(ghost *modelTask) bool { return ghost.partition == partition && ghost.claim.expired })
 	for _, task := range m.where(func(task *modelTask) bool { return task.partition == partition }) {
 		switch {
 		case task.lapsed:
 			delete(m.tasks, task.id)
 		case task.state == submission.StateExecuting && task.claim.expired:
-			m.takeOver(task)
+			if m.takeOver(task); task.overdue() {
+				m.failOverdue(task)
+			}
 		case task.overdue():
-			m.fail(task, submission.ReasonDeadline)
+			m.failOverdue(task)
 		case task.timer == modelMoment:
 			m.wait(task, submission.StateSubmitted, 0)
 		}

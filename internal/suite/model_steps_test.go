@@ -31,10 +31,13 @@ func modelPick[T any](t *rapid.T, label string, from ...T) T {
 	return from[rapid.IntRange(0, len(from)-1).Draw(t, label)]
 }
 
-// modelDrawSubmission leaves half of its submissions plain, since scripts have a short path for those.
+// modelDrawSubmission leaves many of its submissions plain, since scripts have a short path for those.
 func modelDrawSubmission(t *rapid.T) (store.Submission, work.Options[submission.Event]) {
 	sub := store.Submission{Type: modelPick(t, "type", "job", "job", "other: job")}
 	o := work.Options[submission.Event]{Delay: modelPick(t, "delay", modelDelays...).Duration()}
+	if rapid.Bool().Draw(t, "keyed") {
+		o.Key = modelPick(t, "key", modelKeyNames...)
+	}
 	if rapid.Bool().Draw(t, "plain") {
 		return sub, o
 	}
@@ -46,6 +49,10 @@ func modelDrawSubmission(t *rapid.T) (store.Submission, work.Options[submission.
 		KeepFailed:    modelPick(t, "failure retention", modelKeeps...),
 		MaxRecoveries: modelPick(t, "recoveries", nil, new(0), new(1), new(3)),
 		Session:       modelPick(t, "session", "", "shop"),
+	}
+	if o.Key != "" {
+		o.Policy.Continue = rapid.Bool().Draw(t, "continue")
+		o.Policy.HoldLimit = modelPick(t, "hold limit", 0, modelMoment, modelAge)
 	}
 	switch modelPick(t, "unique", "while kept", "while unfinished", "for a time") {
 	case "while unfinished":
@@ -79,6 +86,7 @@ func (r *modelRun) stepSubmit(t *rapid.T) {
 		fate, born := r.submit(&modelTask{
 			id: sub.ID, partition: r.store.PartitionOf(sub.ID), born: sub.Born, payload: string(sub.Payload),
 			lane: store.Lane{Type: sub.Type, Priority: sub.Options.Priority}, policy: sub.Options.Policy,
+			key: r.keys[sub.Options.Key],
 		}, work.MillisOf(sub.Options.Delay))
 		modelEqual(t, "fate of "+sub.ID, sub.Fate, fate)
 		modelEqual(t, "owner of "+sub.ID, sub.Born, born)
@@ -87,7 +95,9 @@ func (r *modelRun) stepSubmit(t *rapid.T) {
 
 // stepClaim leaves the order within a lane to the store, which promises none.
 func (r *modelRun) stepClaim(t *rapid.T) {
-	like := modelPick(t, "task to claim", r.where(func(task *modelTask) bool { return !task.state.Final() && task.state != submission.StateExecuting })...)
+	like := modelPick(t, "task to claim", r.where(func(task *modelTask) bool {
+		return !task.state.Final() && task.state != submission.StateExecuting && !task.blocked
+	})...)
 	most := modelPick(t, "most", 10, 3, 1)
 	line := r.where(func(task *modelTask) bool {
 		return r.ready(task) && task.partition == like.partition && task.lane == like.lane
@@ -116,8 +126,8 @@ func (r *modelRun) stepClaim(t *rapid.T) {
 	// A claim fails the overdue tasks that it meets, and one that is not full has met them all.
 	snapshots := r.read(t)
 	for _, task := range line {
-		if s := snapshots[task.id]; task.overdue() && (len(claimed) < most || s == nil || s.Final()) {
-			r.fail(task, submission.ReasonDeadline)
+		if s := snapshots[task.id]; r.ready(task) && task.overdue() && (len(claimed) < most || s == nil || s.Final()) {
+			r.failOverdue(task)
 		}
 	}
 	if !more && slices.ContainsFunc(line, r.ready) {

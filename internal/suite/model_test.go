@@ -39,8 +39,11 @@ func TestModelOfTheStatesAgreesWithTheStore(t *testing.T) {
 		}
 		run := func(t *rapid.T) {
 			r := &modelRun{
-				model: model{tasks: map[string]*modelTask{}, reserved: map[string]int64{}},
+				model: model{tasks: map[string]*modelTask{}, reserved: map[string]int64{}, keys: map[string]*modelKey{}},
 				store: store.New((*conn.Conn)(g)), known: map[string]bool{},
+			}
+			for _, name := range modelKeyNames {
+				r.keys[name] = &modelKey{}
 			}
 			defer r.store.Close(errors.New("the run is over"))
 			if left := added(); len(left) > 0 {
@@ -52,6 +55,7 @@ func TestModelOfTheStatesAgreesWithTheStore(t *testing.T) {
 				"claim": r.stepClaim, "claim more": r.stepClaim,
 				"report": r.stepReport, "report more": r.stepReport, "report late": r.stepReportLate,
 				"renew": r.stepRenew, "expire": r.stepExpire, "cancel": r.stepCancel, "upkeep": r.stepUpkeep,
+				"operate": r.stepOperate, "operate more": r.stepOperate, "drop": r.stepDrop, "cancel holder": r.stepCancelHolder,
 				"": r.compare,
 			})
 			r.discardAll(t)
@@ -82,7 +86,9 @@ type modelView struct {
 	Born             int64
 	Lane             store.Lane
 	State            submission.State
-	Waiting          bool // for a time
+	Waiting          submission.Waiting
+	Behind           string
+	BlockedBy        submission.Reason
 	Ready            bool
 	Attempt          int
 	Recoveries       int
@@ -93,11 +99,25 @@ type modelView struct {
 
 func (m *model) view(task *modelTask) modelView {
 	v := modelView{
-		Born: task.born, Lane: task.lane, State: task.state, Waiting: task.timer > 0, Ready: m.ready(task),
+		Born: task.born, Lane: task.lane, State: task.state, Ready: m.ready(task),
 		Attempt: task.failures + 1, Recoveries: task.recoveries, Errors: task.errors, Progress: task.progress, Result: task.result,
 	}
 	if task.claim != nil {
-		v.Executor, _, _ = strings.Cut(task.claim.token, "/")
+		v.Executor = task.claim.executor()
+	}
+	switch {
+	case task.blocked:
+		v.Waiting, v.BlockedBy = submission.WaitingForKey, task.key.failure()
+		if task.key.parked() {
+			v.Waiting = submission.WaitingForResume
+		}
+		if head := task.key.head(); head != task {
+			v.Behind = head.id
+		}
+	case task.timer > 0:
+		v.Waiting = submission.WaitingForTime
+	case v.Ready:
+		v.Waiting = submission.WaitingForSlot
 	}
 	return v
 }
@@ -105,7 +125,8 @@ func (m *model) view(task *modelTask) modelView {
 func modelViewOf(s *store.Snapshot) modelView {
 	status := s.Status()
 	v := modelView{
-		Born: s.Born, Lane: s.Lane, State: status.State, Waiting: status.Waiting == submission.WaitingForTime, Ready: s.Ready(),
+		Born: s.Born, Lane: s.Lane, State: status.State, Waiting: status.Waiting, Ready: s.Ready(),
+		Behind: string(status.Behind), BlockedBy: modelReasonOf(status.BlockedBy),
 		Attempt: status.Attempt, Recoveries: s.Recoveries, Progress: status.Progress, Executor: status.Executor, Result: string(s.Result),
 	}
 	for _, failure := range status.Errors {
@@ -116,7 +137,9 @@ func modelViewOf(s *store.Snapshot) modelView {
 
 // compare checks every status and every counter.
 func (r *modelRun) compare(t *rapid.T) {
+	r.advance()
 	r.passMoment(t)
+	r.compareKeys(t)
 	for id, s := range r.read(t) {
 		task := r.tasks[id]
 		modelEqual(t, "existence of "+id, s != nil, task != nil && !task.lapsed)
@@ -173,10 +196,14 @@ func (r *modelRun) read(t *rapid.T) map[string]*store.Snapshot {
 	return snapshots
 }
 
-// discardAll removes every submission. Then each claim's handlers return, or its worker dies.
+// discardAll removes every submission and resumes every key. Then each claim's handlers return, or its worker dies.
 func (r *modelRun) discardAll(t *rapid.T) {
 	for _, id := range modelSortedKeys(r.tasks) {
 		r.cancelBoth(t, work.Ref{ID: id}, true)
+		r.advance()
+	}
+	for _, name := range modelKeyNames {
+		r.actBoth(t, name, store.RetryHead)
 	}
 	for _, c := range r.standing() {
 		if rapid.Bool().Draw(t, "worker dies") {
@@ -210,6 +237,7 @@ func (r *modelRun) expectNothingIn(t *rapid.T, keys []string) {
 			if ttl == -1 {
 				t.Fatalf("%s never expires", key)
 			}
+		case "totals": // one counter per partition, for good
 		case "expiry": // results of one batch share an entry, which stays until their retention is over
 			entries, err := client.ZRange(t.Context(), key, 0, -1).Result()
 			modelMust(t, err)
