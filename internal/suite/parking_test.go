@@ -32,7 +32,7 @@ func (l *keyLine) park(options ...submission.Option) *submission.Outcome[string]
 	l.Helper()
 	head := l.add("fail", options...)
 	l.wantStarts("fail")
-	failure(l.T, head)
+	wantEqual(l.T, "the reason", failure(l.T, head).Reason, submission.ReasonPermanent)
 	return head
 }
 
@@ -110,7 +110,7 @@ func TestContinueIsSetPerTypeOrSubmission(t *testing.T) {
 		l.add("next")
 		l.wantStarts("fail", "next")
 		wantEqual(t, "parkings", l.counts().TimesParked, 0)
-		failure(t, submit(t, l.session, keyedNotice{}, submission.WithKeyPolicy(submission.Park)))
+		awaitState(t, submit(t, l.session, keyedNotice{}, submission.WithKeyPolicy(submission.Park)), submission.StateFailed)
 		l.wantBlocked(l.add("last"), submission.WaitingForResume)
 	})
 }
