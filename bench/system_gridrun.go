@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -45,9 +46,21 @@ func openGridrun(ctx context.Context, srv *server) (system, error) {
 
 func (s *gridrunSystem) close() error { return errors.Join(s.session.Close(), s.grid.Close()) }
 
-func (s *gridrunSystem) submit(ctx context.Context, n int) (elapsed time.Duration, err error) {
+func (s *gridrunSystem) submit(ctx context.Context, n int) (time.Duration, error) {
+	return s.submitWith(ctx, n, func(int) []submission.Option { return nil })
+}
+
+var _ sequencer = (*gridrunSystem)(nil) // or the keyed workload would run it unordered
+
+func (s *gridrunSystem) submitKeyed(ctx context.Context, n, keys int) (time.Duration, error) {
+	return s.submitWith(ctx, n, func(task int) []submission.Option {
+		return []submission.Option{submission.WithKey(strconv.Itoa(task % keys))}
+	})
+}
+
+func (s *gridrunSystem) submitWith(ctx context.Context, n int, options func(task int) []submission.Option) (elapsed time.Duration, err error) {
 	s.sample, elapsed, err = submitConcurrently(ctx, n, func(ctx context.Context, task int) (string, error) {
-		out, err := session.Submit(ctx, s.session, echo{Payload: payload(task)})
+		out, err := session.Submit(ctx, s.session, echo{Payload: payload(task)}, options(task)...)
 		if err != nil {
 			return "", err
 		}
