@@ -17,6 +17,8 @@ var (
 	ErrNotParked = errors.New("gridrun: the key is not parked")
 	// ErrNotLocked is wrapped by the refusal to unlock a key that no task holds.
 	ErrNotLocked = errors.New("gridrun: no task holds the key")
+	// ErrMovedOn is wrapped by the refusal of an action whose IfTask no longer holds.
+	ErrMovedOn = store.ErrMovedOn
 )
 
 // Key is a sequence key that has tasks or is parked.
@@ -25,6 +27,7 @@ type Key struct {
 	Head      submission.ID // its oldest task, the only one that may run; empty if it has none
 	HeadState submission.State
 	Holder    string        // the executor whose handler has the key now, if any
+	Lingering submission.ID // a task that is final, but whose handler has not returned and still has the key
 	Age       time.Duration // for which Head has been the head
 	Backlog   int           // tasks behind the head
 
@@ -43,13 +46,16 @@ type KeyCounts struct {
 
 func keyOf(l store.Lock) Key {
 	return Key{
-		Name: l.Key, Head: submission.ID(l.Head), HeadState: l.HeadState, Holder: l.Holder, Age: l.Age.Duration(), Backlog: l.Backlog,
+		Name: l.Key, Head: submission.ID(l.Head), HeadState: l.HeadState, Holder: l.Holder, Lingering: submission.ID(l.Ghost), Age: l.Age.Duration(), Backlog: l.Backlog,
 		Parked: l.ParkedAt != 0, ParkedAt: l.ParkedAt.Time(), ParkedByHand: l.Manual, Failure: l.Failure,
 	}
 }
 
 // Key reads one key. One that has no tasks and is not parked has only its Name.
 func (c *Client) Key(ctx context.Context, key string) (Key, error) {
+	if err := codec.CheckName("key", key); err != nil {
+		return Key{}, err
+	}
 	lock, err := c.store.Lock(ctx, key)
 	return keyOf(lock), err
 }
@@ -80,32 +86,44 @@ func (c *Client) CountKeys(ctx context.Context) (KeyCounts, error) {
 // ParkKey stops a key, even one that has no tasks yet. A handler that is running goes on, but no
 // other run starts until ResumeKey.
 func (c *Client) ParkKey(ctx context.Context, key string) error {
-	return c.actOnKey(ctx, key, store.ParkKey, nil)
+	return c.actOnKey(ctx, key, store.ParkKey, nil, nil)
 }
+
+// KeyOption adjusts an action on a key.
+type KeyOption func(*keyConfig)
+
+type keyConfig struct{ task submission.ID }
+
+// IfTask has the action refused with ErrMovedOn unless it would fall on this task. Without it, an
+// action that comes just after the head has finished falls on the next one.
+func IfTask(id submission.ID) KeyOption { return func(c *keyConfig) { c.task = id } }
 
 // Resumption says what ResumeKey does with a key's head.
 type Resumption int
 
 const (
-	// RetryHead runs the head. One that has failed gets all its attempts again, and no deadline that has passed.
+	// RetryHead runs the head, and is how to undo ParkKey. One that has failed gets all its attempts again, and no deadline that has passed.
 	RetryHead Resumption = iota
 	// SkipHead goes on with the next task. A head that has failed stays failed; any other is cancelled.
 	SkipHead
 )
 
 // ResumeKey lets a parked key go on. It returns ErrNotParked for any other.
-func (c *Client) ResumeKey(ctx context.Context, key string, how Resumption) error {
+func (c *Client) ResumeKey(ctx context.Context, key string, how Resumption, options ...KeyOption) error {
 	switch how {
 	case RetryHead:
-		return c.actOnKey(ctx, key, store.RetryHead, ErrNotParked)
+		return c.actOnKey(ctx, key, store.RetryHead, ErrNotParked, options)
 	case SkipHead:
-		return c.actOnKey(ctx, key, store.SkipHead, ErrNotParked)
+		return c.actOnKey(ctx, key, store.SkipHead, ErrNotParked, options)
 	}
 	return fmt.Errorf("gridrun: ResumeKey takes RetryHead or SkipHead, not %d", how)
 }
 
 // DropBacklog cancels the tasks behind a key's head, and returns how many, also with an error.
 func (c *Client) DropBacklog(ctx context.Context, key string) (int, error) {
+	if err := codec.CheckName("key", key); err != nil {
+		return 0, err
+	}
 	return c.store.DropBacklog(ctx, key)
 }
 
@@ -113,15 +131,19 @@ func (c *Client) DropBacklog(ctx context.Context, key string) (int, error) {
 // does not park the key. Its handler can store nothing more, but may still be running when the next
 // task starts. If the key is held only by the handler of a task that is already final, that is all
 // that loses it. It returns ErrNotLocked if nothing holds the key.
-func (c *Client) UnlockKey(ctx context.Context, key string) error {
-	return c.actOnKey(ctx, key, store.UnlockKey, ErrNotLocked)
+func (c *Client) UnlockKey(ctx context.Context, key string, options ...KeyOption) error {
+	return c.actOnKey(ctx, key, store.UnlockKey, ErrNotLocked, options)
 }
 
-func (c *Client) actOnKey(ctx context.Context, key string, action store.KeyAction, refusal error) error {
+func (c *Client) actOnKey(ctx context.Context, key string, action store.KeyAction, refusal error, options []KeyOption) error {
+	var config keyConfig
+	for _, option := range options {
+		option(&config)
+	}
 	if err := codec.CheckName("key", key); err != nil {
 		return err
 	}
-	applied, err := c.store.ActOnKey(ctx, key, action)
+	applied, err := c.store.ActOnKey(ctx, key, action, string(config.task))
 	if err == nil && !applied {
 		return fmt.Errorf("%w (key %q)", refusal, key)
 	}

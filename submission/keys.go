@@ -10,6 +10,9 @@ import (
 // WithKey gives the task a sequence key. Tasks with one key run one at a time, in the order in which
 // they were stored, across types, queues and workers. One that is delayed, retrying or suspended
 // keeps its place. Together with WithID, the name is unique within the key, and IDFor gives the ID.
+// For a key per item of SubmitAll, return this from the task's SubmitOptions method.
+//
+// By default a task that fails for good parks its key, and waits for later ones last until it is resumed.
 func WithKey[Text ~string](key Text) Option {
 	return func(o *options) error {
 		o.Key = string(key)
@@ -27,7 +30,7 @@ const (
 	Continue
 )
 
-// WithKeyPolicy sets what this task's failure does to its key.
+// WithKeyPolicy sets what this task's failure does to its key, if it has one.
 func WithKeyPolicy(policy KeyPolicy) Option {
 	return func(o *options) error {
 		if policy != Park && policy != Continue {
@@ -39,7 +42,8 @@ func WithKeyPolicy(policy KeyPolicy) Option {
 }
 
 // WithHoldLimit fails a task that still has its key d after it first started, over all its attempts
-// and yields. By default there is no limit.
+// and yields. By default there is no limit. A handler that ignores its context still keeps the key until
+// its attempt times out. Without a key, the option does nothing.
 func WithHoldLimit(d time.Duration) Option {
 	return func(o *options) error {
 		o.Policy.HoldLimit = storedDuration(d)

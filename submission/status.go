@@ -56,7 +56,7 @@ type Status struct {
 	Errors  []Failure // of the last 20 failed attempts and lost workers, oldest first
 	Failure *Failure  // set in StateFailed
 
-	Behind    ID       // the task at the head of its key, while it waits behind that
+	Behind    ID       // the task that has its key, while it waits behind that
 	BlockedBy *Failure // the failure that has parked its key, if one has
 
 	SubmittedAt time.Time

@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"iter"
 	"strconv"
 	"strings"
@@ -26,6 +28,7 @@ type Lock struct {
 	Key       string
 	Head      string
 	HeadState submission.State
+	Ghost     string // a task that is final, but whose handler still has the key
 	Holder    string // the executor whose handler has the key now
 	Age       work.Millis
 	ParkedAt  work.Millis
@@ -33,12 +36,12 @@ type Lock struct {
 	Failure   *submission.Failure
 	Backlog   int
 
-	since work.Millis
+	since, read work.Millis
 }
 
 // parseLock reads what describe_lock writes.
 func parseLock(text string) (l Lock) {
-	fields, errors, _ := strings.Cut(text, "\n")
+	fields, failures, _ := strings.Cut(text, "\n")
 	f := splitWords(fields)
 	if len(f) != 9 {
 		return l
@@ -47,13 +50,14 @@ func parseLock(text string) (l Lock) {
 		n, _ := strconv.ParseInt(digits, 10, 64) // an empty field is zero
 		return work.Millis(n)
 	}
-	ghost, _, _ := strings.Cut(f[3], ":")
+	token, ghost, _ := strings.Cut(f[3], ":")
+	manual, failed := number(f[4]), number(f[5])
 	l = Lock{
-		Head: unescape(f[0]), since: number(f[1]), Holder: holderOf(ghost), Manual: f[4] != "",
-		ParkedAt: cmp.Or(number(f[4]), number(f[5])), Backlog: int(number(f[6])),
+		Head: unescape(f[0]), since: number(f[1]), Ghost: unescape(ghost), Holder: holderOf(token), Manual: f[4] != "",
+		ParkedAt: cmp.Or(min(manual, failed), manual, failed), Backlog: int(number(f[6])),
 	}
 	if f[5] != "" {
-		l.Failure = lastFailure(l.Head, errors)
+		l.Failure = lastFailure(l.Head, failures)
 	}
 	return l
 }
@@ -103,9 +107,9 @@ func (s *Store) readLocks(ctx context.Context, partition int, which, from string
 	for _, entry := range list[2:] {
 		f := asList(entry)
 		l := parseLock(asString(f[1]))
-		l.Key = unescape(asString(f[0]))
+		l.Key, l.read = unescape(asString(f[0])), work.Millis(asInt(list[1]))
 		if head, err := parseRecord(asString(f[2])); err == nil {
-			l.HeadState, l.Age = head.State(), work.Millis(asInt(list[1]))-l.since
+			l.HeadState, l.Age = head.State(), l.read-l.since
 			if head.state == stateExecuting {
 				l.Holder = holderOf(head.token)
 			}
@@ -146,18 +150,24 @@ const (
 	UnlockKey KeyAction = "unlock"
 )
 
-// ActOnKey reports whether the action applied to the key as it was.
-func (s *Store) ActOnKey(ctx context.Context, key string, action KeyAction) (applied bool, err error) {
-	answer, err := s.write(ctx, s.conn.NewWriter(), s.partitionOfKey(key), keyScript, escape(key), string(action))
+// ErrMovedOn refuses an action that was meant for another task than the one that has the key now.
+var ErrMovedOn = errors.New("gridrun: the key has moved on to another task")
+
+// ActOnKey reports whether the action applied to the key as it was. If id is given, the action must fall on that task.
+func (s *Store) ActOnKey(ctx context.Context, key string, action KeyAction, id string) (applied bool, err error) {
+	answer, err := s.write(ctx, s.conn.NewWriter(), s.partitionOfKey(key), keyScript, escape(key), string(action), escape(id))
+	if answer == "moved-on" {
+		return false, fmt.Errorf("%w: %q is no longer at the head of %q", ErrMovedOn, id, key)
+	}
 	return answer == "+", err
 }
 
-// DropBacklog cancels the tasks behind a key's head, oldest first, and no more than were there at the start.
+// DropBacklog cancels the tasks behind a key's head, oldest first, that were there at the start.
 func (s *Store) DropBacklog(ctx context.Context, key string) (dropped int, err error) {
 	lock, err := s.Lock(ctx, key)
 	for w := s.conn.NewWriter(); err == nil && dropped < lock.Backlog; {
 		var answer string
-		answer, err = s.write(ctx, w, s.partitionOfKey(key), keyScript, escape(key), "drop", min(lock.Backlog-dropped, batch.MaxItems))
+		answer, err = s.write(ctx, w, s.partitionOfKey(key), keyScript, escape(key), "drop", min(lock.Backlog-dropped, batch.MaxItems), int64(lock.read))
 		n, _ := strconv.Atoi(answer)
 		if dropped += n; n == 0 {
 			break

@@ -122,8 +122,8 @@ func (s *Snapshot) Status() submission.Status {
 	case s.state == stateBlocked:
 		lock := parseLock(s.lock)
 		status.Waiting, status.DueAt, status.BlockedBy = submission.WaitingForKey, s.due.Time(), lock.Failure
-		if lock.Head != s.ID {
-			status.Behind = submission.ID(lock.Head)
+		if status.Behind = submission.ID(lock.Head); lock.Head == s.ID {
+			status.Behind = submission.ID(lock.Ghost)
 		}
 		if lock.ParkedAt != 0 {
 			status.Waiting = submission.WaitingForResume

@@ -141,7 +141,7 @@ func (r *modelRun) stepOperate(t *rapid.T) {
 }
 
 func (r *modelRun) actBoth(t *rapid.T, name string, action store.KeyAction) {
-	applied, err := r.store.ActOnKey(t.Context(), name, action)
+	applied, err := r.store.ActOnKey(t.Context(), name, action, "")
 	modelMust(t, err)
 	modelEqual(t, string(action)+" of key "+name, applied, r.act(r.keys[name], action))
 }

@@ -113,6 +113,8 @@ func (m *model) view(task *modelTask) modelView {
 		}
 		if head := task.key.head(); head != task {
 			v.Behind = head.id
+		} else if ghost := task.key.ghost; ghost != nil {
+			v.Behind = ghost.id
 		}
 	case task.timer > 0:
 		v.Waiting = submission.WaitingForTime

@@ -310,6 +310,22 @@ func TestUnlockingFromACancelledHandlerSparesTheNextTask(t *testing.T) {
 	})
 }
 
+func TestAnActionMeantForAnotherTaskIsRefused(t *testing.T) {
+	eachKeyLine(t, func(t *testing.T, l *keyLine) {
+		l.work()
+		earlier := l.add("a")
+		l.wantStarts("a")
+		result(t, earlier)
+		head, next := l.park(), l.add("next")
+		if err := l.admin.ResumeKey(patient(t), "k", admin.SkipHead, admin.IfTask(earlier.ID())); !errors.Is(err, admin.ErrMovedOn) {
+			t.Errorf("ResumeKey returned %v, want ErrMovedOn", err)
+		}
+		l.wantBlocked(next, submission.WaitingForResume)
+		must(t, l.admin.ResumeKey(patient(t), "k", admin.SkipHead, admin.IfTask(head.ID())))
+		wantEqual(t, "the result", result(t, next), "next")
+	})
+}
+
 func TestKeyActionsThatDoNotApplyAreRefused(t *testing.T) {
 	eachKeyLine(t, func(t *testing.T, l *keyLine) {
 		ctx := patient(t)

@@ -1,5 +1,6 @@
 -- An operator's action on a sequence key.
--- Arguments: the key, "park", "retry", "skip", "drop" or "unlock", and for "drop" how many at most.
+-- Arguments: the key, "park", "retry", "skip", "drop" or "unlock", and the ID that must be its head or
+--   its ghost ("" for any); for "drop", instead, how many at most and the last time of submitting to drop.
 -- Reply: how many tasks "drop" has dropped; else "+", or why the action does not apply.
 --include revive
 
@@ -37,8 +38,11 @@ function actions.skip()
 end
 
 function actions.drop()
-  local n = math.min(lock.backlog, tonumber(ARGV[4]))
-  for _ = 1, n do pass_over(load(lock.first)) end
+  local n = 0
+  while n < tonumber(ARGV[4]) and lock.first ~= '' and load(lock.first).submitted / 1000 < ARGV[5] + 1 do
+    pass_over(load(lock.first))
+    n = n + 1
+  end
   return digits(n)
 end
 
@@ -53,5 +57,7 @@ end
 
 return once(function()
   allow_when_full()
+  local subject = ARGV[3] == 'unlock' and string.match(lock.ghost, ':(.*)') or lock.head
+  if ARGV[3] ~= 'drop' and ARGV[4] ~= '' and ARGV[4] ~= subject then return 'moved-on' end
   return commit(actions[ARGV[3]]() or '+')
 end)
