@@ -7,6 +7,7 @@ import (
 	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 // Client is an operator's access to one namespace. It is safe for concurrent use, and ends with its grid.
@@ -23,10 +24,8 @@ func New(g *grid.Grid, options ...Option) (*Client, error) {
 		return nil, errors.New("gridrun: admin.New needs a grid, not nil")
 	}
 	c := &Client{store: store.New((*conn.Conn)(g))}
-	for _, option := range options {
-		if err := option(c); err != nil {
-			return nil, err
-		}
+	if err := work.Apply(c, options); err != nil {
+		return nil, err
 	}
 	return c, nil
 }

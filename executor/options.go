@@ -21,7 +21,7 @@ type config struct {
 }
 
 func defaultConfig(queue string) config {
-	return config{concurrency: 16, lease: attempt.DefaultLease, grace: attempt.DefaultGrace, weights: map[string]int{queue: 1}}
+	return config{concurrency: 16, lease: work.DefaultLease, grace: attempt.DefaultGrace, weights: map[string]int{queue: 1}}
 }
 
 // WithConcurrency sets how many handlers run at once; the default is 16.
@@ -40,7 +40,7 @@ func WithConcurrency(n int) Option {
 func WithLease(d time.Duration) Option {
 	return func(c *config) error {
 		c.lease = d
-		return attempt.CheckLease(d)
+		return work.CheckLease(d)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 // presence keeps a worker on the grid's list of executors. One that dies drops off after its lease.
@@ -15,7 +16,7 @@ type presence struct {
 }
 
 // refresh has the next heartbeat sent at once.
-func (p *presence) refresh() { poke(p.stale) }
+func (p *presence) refresh() { work.Poke(p.stale) }
 
 func (p *presence) run(ctx context.Context) {
 	w := p.worker

@@ -46,7 +46,7 @@ func WithPatterns(patterns ...string) QueueOption {
 func WithAttributes(attributes map[string]string) QueueOption {
 	return func(q *store.Queue) error {
 		maps.Copy(q.Attributes, attributes)
-		return work.CheckAttributes(q.Attributes)
+		return work.CheckLabels("attribute", q.Attributes)
 	}
 }
 
@@ -68,10 +68,7 @@ func WithMaxBacklog(n int) QueueOption {
 func NewQueueBased(g *grid.Grid, name, pattern string, options ...QueueOption) *QueueBasedExecutor {
 	host, _ := os.Hostname() // for operators only
 	e := &QueueBasedExecutor{grid: g, queue: store.Queue{Name: name, Attributes: map[string]string{}, Host: host}}
-	e.mistake = cmp.Or(checkGrid(g), work.CheckLabel("queue name", name), WithPatterns(pattern)(&e.queue))
-	for _, option := range options {
-		e.mistake = cmp.Or(e.mistake, option(&e.queue))
-	}
+	e.mistake = cmp.Or(checkGrid(g), work.CheckLabel("queue name", name), WithPatterns(pattern)(&e.queue), work.Apply(&e.queue, options))
 	return e
 }
 

@@ -41,13 +41,13 @@ func (sw *sweeper) sweepAll() {
 
 // run gives each partition a goroutine, so that a shard which is down delays no other.
 func (sw *sweeper) run(ctx context.Context) {
-	outages := newOutages(sw.conn.NewOutage("looking for work"))
+	outages := sw.conn.NewOutages("looking for work")
 	var running sync.WaitGroup
 	for partition, alarm := range sw.alarms {
 		running.Go(func() {
 			for failures := 0; alarm.wait(ctx); {
 				next, err := sw.sweep(ctx, partition)
-				outages.observe(partition, err)
+				outages.Observe(partition, err)
 				if err != nil {
 					alarm.ringWithin(conn.Backoff(failures))
 					failures++
@@ -67,28 +67,6 @@ func (sw *sweeper) pause(next time.Duration) time.Duration {
 		return poll
 	}
 	return min(max(next, minSweepGap), poll)
-}
-
-// outages is one outage that lasts while any partition fails.
-type outages struct {
-	mu      sync.Mutex
-	outage  *conn.Outage
-	failing map[int]bool
-}
-
-func newOutages(outage *conn.Outage) *outages {
-	return &outages{outage: outage, failing: map[int]bool{}}
-}
-
-func (o *outages) observe(partition int, err error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if err != nil {
-		o.failing[partition] = true
-	} else if delete(o.failing, partition); len(o.failing) > 0 {
-		return
-	}
-	o.outage.Observe(err)
 }
 
 // alarm is a timer that can only be brought forward.

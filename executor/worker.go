@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridrun-go/gridrun/internal/attempt"
 	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 var errStopped = errors.New("gridrun: the executor has stopped")
@@ -41,7 +42,7 @@ func newWorker(ctx context.Context, c *core) *worker {
 		w.board.bar(partition) // until its first sweep has put the failure handlers in place
 	}
 	w.holder = attempt.NewHolder(ctx, w.store, attempt.Config{
-		Name: attempt.NewName(), Lease: c.config.lease, Grace: c.config.grace, Draining: w.draining,
+		Name: work.NewHolderName(), Lease: c.config.lease, Grace: c.config.grace, Draining: w.draining,
 	})
 	return w
 }
@@ -90,14 +91,7 @@ func (w *worker) fail(err error) {
 	}
 }
 
-func (w *worker) signal() { poke(w.changed) }
-
-func poke(signal chan<- struct{}) {
-	select {
-	case signal <- struct{}{}:
-	default:
-	}
-}
+func (w *worker) signal() { work.Poke(w.changed) }
 
 func (w *worker) found(partition int, lane store.Lane) {
 	if w.core.handlerFor(lane) != nil {

@@ -69,11 +69,11 @@ func (s *ProcessingSession) describe(w any, result reflect.Type, options []submi
 	}
 	o := &content.Options
 	if own, ok := content.Work.(interface{ SubmitOptions() []submission.Option }); ok {
-		if err := apply(o, own.SubmitOptions()); err != nil {
+		if err := work.Apply(o, own.SubmitOptions()); err != nil {
 			return nil, err
 		}
 	}
-	if err := apply(o, options); err != nil {
+	if err := work.Apply(o, options); err != nil {
 		return nil, err
 	}
 	if o.Name == "" && (o.Policy.Reusable || o.Policy.UniqueFor > 0) {
@@ -99,16 +99,4 @@ func typeName(content *work.Content[submission.Event]) (string, error) {
 		return "", fmt.Errorf("%w (%T)", err, task)
 	}
 	return name, nil
-}
-
-func apply(to *work.Options[submission.Event], options []submission.Option) error {
-	for _, option := range options {
-		if option == nil {
-			continue
-		}
-		if err := option(to); err != nil {
-			return err
-		}
-	}
-	return nil
 }

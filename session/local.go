@@ -32,7 +32,7 @@ func checkLocal(content *work.Content[submission.Event], local *work.Local) erro
 	o := &content.Options
 	var option string
 	switch {
-	case o.Key != "":
+	case o.Key != "" && local.InOrder == nil:
 		option = "WithKey"
 	case o.Queue != "":
 		option = "WithQueue"
@@ -63,7 +63,7 @@ func (l *localRunner) hold(ctx context.Context, all []*accepted) (begin func(), 
 			}
 		}
 		held := holder.Hold(ctx, &item.Submission)
-		begins = append(begins, func() { launch(held(), item.local) })
+		begins = append(begins, func() { launch(ctx, held(), item.local) })
 	}
 	return func() {
 		for _, begin := range begins {
@@ -79,14 +79,17 @@ func (l *localRunner) openHolder() (*attempt.Holder, error) {
 		return nil, submission.ErrSessionClosed
 	}
 	if l.holder == nil {
-		l.holder = attempt.NewHolder(context.Background(), l.store, attempt.Config{Name: attempt.NewName(), Lease: l.lease, Grace: attempt.DefaultGrace})
+		l.holder = attempt.NewHolder(context.Background(), l.store, attempt.Config{Name: work.NewHolderName(), Lease: l.lease, Grace: attempt.DefaultGrace})
 	}
 	return l.holder, nil
 }
 
-func launch(a *attempt.Attempt, local *work.Local) {
+func launch(ctx context.Context, a *attempt.Attempt, local *work.Local) {
 	if a == nil {
 		return
+	}
+	if local.InOrder != nil {
+		local.InOrder(ctx)
 	}
 	pool := local.Pool
 	if pool != nil {

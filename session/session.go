@@ -10,7 +10,6 @@ import (
 
 	"github.com/gridrun-go/gridrun/dispatcher"
 	"github.com/gridrun-go/gridrun/grid"
-	"github.com/gridrun-go/gridrun/internal/attempt"
 	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -59,7 +58,7 @@ func WithName(name string) Option {
 func WithLease(d time.Duration) Option {
 	return func(c *config) error {
 		c.lease = d
-		return attempt.CheckLease(d)
+		return work.CheckLease(d)
 	}
 }
 
@@ -68,14 +67,9 @@ func New(g *grid.Grid, options ...Option) (*ProcessingSession, error) {
 	if g == nil {
 		return nil, errors.New("gridrun: session.New needs a grid, not nil")
 	}
-	c := config{dispatchers: []dispatcher.Dispatcher{dispatcher.NewTask(), dispatcher.NewCallable()}, lease: attempt.DefaultLease}
-	for _, option := range options {
-		if option == nil {
-			continue
-		}
-		if err := option(&c); err != nil {
-			return nil, err
-		}
+	c := config{dispatchers: []dispatcher.Dispatcher{dispatcher.NewTask(), dispatcher.NewCallable()}, lease: work.DefaultLease}
+	if err := work.Apply(&c, options); err != nil {
+		return nil, err
 	}
 	s := &ProcessingSession{name: c.name, chain: &dispatcher.Chain{}}
 	for _, d := range c.dispatchers {

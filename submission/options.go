@@ -94,7 +94,7 @@ func WithAttributes(attributes map[string]string) Option {
 			o.Policy.Attributes = make(map[string]string, len(attributes))
 		}
 		maps.Copy(o.Policy.Attributes, attributes)
-		return work.CheckAttributes(o.Policy.Attributes)
+		return work.CheckLabels("attribute", o.Policy.Attributes)
 	}
 }
 
@@ -128,11 +128,8 @@ func WithMaxRecoveries(n int) Option {
 // of it is taken off at random. The defaults are 1 second and 10 minutes.
 func WithBackoff(first, longest time.Duration) Option {
 	return func(o *options) error {
-		if first <= 0 || longest < first {
-			return fmt.Errorf("gridrun: WithBackoff needs 0 < first <= longest, not %v and %v", first, longest)
-		}
 		o.Policy.BackoffMin, o.Policy.BackoffMax = storedDuration(first), storedDuration(longest)
-		return nil
+		return work.CheckBackoff(first, longest)
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"time"
 
 	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -70,15 +68,7 @@ func (a *Attempt) failure(reason submission.Reason, message, stack string) *stor
 	if a.info.Attempt >= a.info.MaxAttempts {
 		return &store.Report{Verb: store.Fail, Data: detail}
 	}
-	return &store.Report{Verb: store.Retry, Data: detail, Delay: backoff(&a.record.Policy, a.info.Attempt)}
-}
-
-// backoff returns the delay after the given attempt has failed.
-func backoff(policy *work.Policy, attempt int) time.Duration {
-	delay := cmp.Or(policy.BackoffMin.Duration(), work.DefaultFirstBackoff)
-	longest := cmp.Or(policy.BackoffMax.Duration(), work.DefaultLongestBackoff)
-	for n := 1; n < attempt && delay < longest; n++ {
-		delay += min(delay, longest-delay)
-	}
-	return delay - rand.N(delay/2+1)
+	first := cmp.Or(a.record.Policy.BackoffMin.Duration(), work.DefaultFirstBackoff)
+	longest := cmp.Or(a.record.Policy.BackoffMax.Duration(), work.DefaultLongestBackoff)
+	return &store.Report{Verb: store.Retry, Data: detail, Delay: work.Backoff(first, longest, a.info.Attempt)}
 }

@@ -4,8 +4,6 @@ package attempt
 
 import (
 	"context"
-	"fmt"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -13,25 +11,12 @@ import (
 	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/lease"
 	"github.com/gridrun-go/gridrun/internal/store"
-	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 	"github.com/gridrun-go/gridrun/task"
 )
 
-// The defaults of Config.
-const (
-	DefaultLease = 15 * time.Second
-	DefaultGrace = 20 * time.Second
-)
-
-// CheckLease refuses a lease too short to be renewed in time, or too long to be of use.
-func CheckLease(d time.Duration) error {
-	const shortest, longest = 100 * time.Millisecond, 24 * time.Hour
-	if d < shortest || d > longest {
-		return fmt.Errorf("gridrun: WithLease takes %v to %v, not %v", shortest, longest, d)
-	}
-	return nil
-}
+// DefaultGrace is the default of Config.Grace.
+const DefaultGrace = 20 * time.Second
 
 // Config describes a Holder.
 type Config struct {
@@ -69,12 +54,6 @@ type claim struct {
 	attempts  []*Attempt
 	unsettled int
 	revoked   map[string]error // heard of before the claim's own reply
-}
-
-// NewName returns a name for a holder that tells an operator where it runs.
-func NewName() string {
-	host, _ := os.Hostname() // the random part alone makes the name unique
-	return fmt.Sprintf("%s-%d-%s", host, os.Getpid(), work.RandomName()[:4])
 }
 
 // NewHolder starts a Holder. Runs inherit the values of ctx.

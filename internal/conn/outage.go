@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -32,4 +33,28 @@ func (o *Outage) Observe(err error) {
 	case since == nil && o.since.CompareAndSwap(nil, new(time.Now())):
 		o.logger.Warn("gridrun: "+o.what+" failed; retrying", "error", err)
 	}
+}
+
+// Outages is one Outage that lasts while any of several sources, such as partitions, fails.
+type Outages struct {
+	mu      sync.Mutex
+	outage  *Outage
+	failing map[int]bool
+}
+
+// NewOutages is NewOutage for several sources.
+func (c *Conn) NewOutages(what string) *Outages {
+	return &Outages{outage: c.NewOutage(what), failing: map[int]bool{}}
+}
+
+// Observe takes the result of one try.
+func (o *Outages) Observe(source int, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if err != nil && !errors.Is(err, context.Canceled) {
+		o.failing[source] = true
+	} else if delete(o.failing, source); len(o.failing) > 0 {
+		return
+	}
+	o.outage.Observe(err)
 }

@@ -127,3 +127,20 @@ func Backoff(try int) time.Duration {
 	ceiling := min(10*time.Millisecond<<min(max(try, 0), 7), time.Second)
 	return ceiling - mathrand.N(ceiling/2)
 }
+
+// Sleep waits for d, and reports false if ctx has ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		select {
+		case <-time.After(d):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// RetryLimit returns for how long a call is tried.
+func (c *Conn) RetryLimit() time.Duration { return c.cfg.RetryLimit }
+
+// ReplayWindow returns for how long Redis recognises a call that is sent again.
+func (c *Conn) ReplayWindow() time.Duration { return c.cfg.ReplayWindow }

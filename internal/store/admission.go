@@ -53,7 +53,7 @@ func (s *Store) lockAdmission() (unlock func(), err error) {
 			s.admitting.Unlock()
 			return nil, err
 		}
-		if asInt(held) == 1 {
+		if conn.Int(held) == 1 {
 			break
 		}
 		time.Sleep(conn.Backoff(min(try, 4)) / 10)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
@@ -31,20 +32,20 @@ func (s *Store) Claim(ctx context.Context, partition int, lane Lane, most int, t
 	if err != nil {
 		return nil, false, err
 	}
-	list := asList(reply)
-	s.logNotes(asString(list[0]))
-	for _, reply := range asList(list[2]) {
-		group := asList(reply)
-		record, err := parseRecord(asString(group[0]))
+	list := conn.List(reply)
+	s.logNotes(conn.String(list[0]))
+	for _, reply := range conn.List(list[2]) {
+		group := conn.List(reply)
+		record, err := parseRecord(conn.String(group[0]))
 		if err != nil {
 			return nil, false, err
 		}
 		tasks = slices.Grow(tasks, len(group)/2)
 		for pair := range slices.Chunk(group[2:], 2) {
-			tasks = append(tasks, Claimed{ID: unescape(asString(pair[0])), Record: record, Payload: asBytes(pair[1]), Checkpoint: asBytes(group[1])})
+			tasks = append(tasks, Claimed{ID: unescape(conn.String(pair[0])), Record: record, Payload: asBytes(pair[1]), Checkpoint: asBytes(group[1])})
 		}
 	}
-	return tasks, asInt(list[1]) > 0, nil
+	return tasks, conn.Int(list[1]) > 0, nil
 }
 
 // Release undoes a claim whose tasks the caller has never seen.
@@ -61,7 +62,7 @@ func (s *Store) Renew(ctx context.Context, partition int, tokens []string, lease
 		args = append(args, token)
 	}
 	reply, err := s.conn.Run(ctx, partition, renewScript, args...)
-	hints.deliver(partition, asString(reply))
+	hints.deliver(partition, conn.String(reply))
 	return err
 }
 

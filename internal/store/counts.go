@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/submission"
 )
 
@@ -24,9 +25,9 @@ func (s *Store) Counts(ctx context.Context) ([]Count, error) {
 	found := make([][]Count, len(s.partitions))
 	err := s.eachPartition(ctx, func(ctx context.Context, partition int) error {
 		reply, err := s.conn.Run(ctx, partition, countsScript)
-		for _, hash := range asList(reply) {
-			for pair := range slices.Chunk(asList(hash), 2) {
-				state, laneText, hasState := strings.Cut(asString(pair[0]), " ")
+		for _, hash := range conn.List(reply) {
+			for pair := range slices.Chunk(conn.List(hash), 2) {
+				state, laneText, hasState := strings.Cut(conn.String(pair[0]), " ")
 				if !hasState {
 					state, laneText = string(stateReady), state
 				}
@@ -34,7 +35,7 @@ func (s *Store) Counts(ctx context.Context) ([]Count, error) {
 				if err != nil {
 					return err
 				}
-				n, _ := strconv.Atoi(asString(pair[1]))
+				n, _ := strconv.Atoi(conn.String(pair[1]))
 				found[partition] = append(found[partition], Count{partition, lane, publicState(state[0]), n})
 			}
 		}

@@ -10,21 +10,9 @@ import (
 	"github.com/gridrun-go/gridrun/submission"
 )
 
-const (
-	maxMessage = 4 << 10
-	maxStack   = 8 << 10
-)
-
-func cut(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return strings.ToValidUTF8(text[:size], "") + "…"
-}
-
 // EncodeProgress returns the stored form of a handler's progress.
 func EncodeProgress(p submission.Progress) []byte {
-	return fmt.Appendf(nil, "%d %d %s", p.Done, p.Total, cut(p.Message, maxMessage))
+	return fmt.Appendf(nil, "%d %d %s", p.Done, p.Total, work.Cut(p.Message))
 }
 
 func parseProgress(text string) (p submission.Progress) {
@@ -36,6 +24,8 @@ func parseProgress(text string) (p submission.Progress) {
 	return p
 }
 
+const maxStack = 8 << 10
+
 type failureDetail struct {
 	Reason  submission.Reason `json:"reason"`
 	Message string            `json:"message"`
@@ -44,7 +34,7 @@ type failureDetail struct {
 
 // EncodeFailure returns a worker's part of a stored error. The script adds when, and on which attempt.
 func EncodeFailure(reason submission.Reason, message, stack string) []byte {
-	detail, _ := json.Marshal(failureDetail{reason, cut(message, maxMessage), cut(stack, maxStack)}) // strings always encode
+	detail, _ := json.Marshal(failureDetail{reason, work.Cut(message), work.CutAt(stack, maxStack)}) // strings always encode
 	return detail
 }
 

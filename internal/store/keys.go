@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
@@ -103,12 +104,12 @@ func (s *Store) readLocks(ctx context.Context, partition int, which, from string
 	if err != nil {
 		return nil, "", err
 	}
-	list := asList(reply)
+	list := conn.List(reply)
 	for _, entry := range list[2:] {
-		f := asList(entry)
-		l := parseLock(asString(f[1]))
-		l.Key, l.read = unescape(asString(f[0])), work.Millis(asInt(list[1]))
-		if head, err := parseRecord(asString(f[2])); err == nil {
+		f := conn.List(entry)
+		l := parseLock(conn.String(f[1]))
+		l.Key, l.read = unescape(conn.String(f[0])), work.Millis(conn.Int(list[1]))
+		if head, err := parseRecord(conn.String(f[2])); err == nil {
 			l.HeadState, l.Age = head.State(), l.read-l.since
 			if head.state == stateExecuting {
 				l.Holder = holderOf(head.token)
@@ -116,7 +117,7 @@ func (s *Store) readLocks(ctx context.Context, partition int, which, from string
 		}
 		locks = append(locks, l)
 	}
-	return locks, asString(list[0]), nil
+	return locks, conn.String(list[0]), nil
 }
 
 // KeyCounts is the counters of sequence keys.
@@ -127,12 +128,12 @@ func (s *Store) CountKeys(ctx context.Context) (counts KeyCounts, err error) {
 	var mu sync.Mutex
 	err = s.eachPartition(ctx, func(ctx context.Context, partition int) error {
 		reply, err := s.conn.Run(ctx, partition, countKeysScript)
-		if n := asList(reply); err == nil {
+		if n := conn.List(reply); err == nil {
 			mu.Lock()
 			defer mu.Unlock()
-			counts.Locked += int(asInt(n[0]))
-			counts.Parked += int(asInt(n[1]))
-			counts.TimesParked += int(asInt(n[2]))
+			counts.Locked += int(conn.Int(n[0]))
+			counts.Parked += int(conn.Int(n[1]))
+			counts.TimesParked += int(conn.Int(n[2]))
 		}
 		return err
 	})

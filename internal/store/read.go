@@ -63,11 +63,11 @@ func (s *Store) sendReads(partition int, reads []*Read) {
 			}
 			return
 		}
-		for _, text := range asList(reply) {
+		for _, text := range conn.List(reply) {
 			if text == "" {
 				reads[0].Answer(nil, nil)
 			} else {
-				snapshot, _, err := parseSnapshot(asString(text))
+				snapshot, _, err := parseSnapshot(conn.String(text))
 				reads[0].Answer(snapshot, err)
 			}
 			reads = reads[1:]

@@ -97,8 +97,8 @@ func parseRecord(text string) (*Record, error) {
 }
 
 // NewToken returns a token for a claim. It begins with its holder's name, for Status to show.
-func NewToken(holder string) string { return escape(holder) + "/" + work.RandomName() }
+func NewToken(holder string) string { return work.NewToken(escape(holder)) }
 
 func holderOf(token string) string {
-	return unescape(token[:max(strings.LastIndexByte(token, '/'), 0)])
+	return unescape(work.HolderOf(token))
 }

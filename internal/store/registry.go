@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
 )
@@ -54,8 +55,8 @@ func (s *Store) Executors(ctx context.Context) ([]Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	executors := make([]Executor, len(asList(reply)))
-	for i, description := range asList(reply) {
+	executors := make([]Executor, len(conn.List(reply)))
+	for i, description := range conn.List(reply) {
 		if err := json.Unmarshal(asBytes(description), &executors[i]); err != nil {
 			return nil, fmt.Errorf("gridrun: a stored executor is damaged: %w", err)
 		}

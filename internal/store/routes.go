@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
@@ -140,9 +141,9 @@ func (s *Store) runRoutes(ctx context.Context, partition int, args ...any) (rout
 	if err != nil {
 		return nil, "", err
 	}
-	routes, table = &Routes{}, asString(asList(reply)[1])
+	routes, table = &Routes{}, conn.String(conn.List(reply)[1])
 	if table != "" {
-		routes.Version, _ = strconv.ParseInt(asString(asList(reply)[0]), 10, 64)
+		routes.Version, _ = strconv.ParseInt(conn.String(conn.List(reply)[0]), 10, 64)
 		if err := json.Unmarshal([]byte(table), &routes.Queues); err != nil {
 			return nil, "", fmt.Errorf("gridrun: the stored queues are damaged: %w", err)
 		}
@@ -197,5 +198,5 @@ func (s *Store) Reroute(ctx context.Context, partition int, lane Lane, routes *R
 	fallback.Epoch = routes.epoch()
 	list, _ := json.Marshal(targets) // numbers and checked strings always encode
 	reply, err := s.conn.Run(ctx, partition, rerouteScript, lane.String(), fallback.String(), list, routes.Version)
-	return asInt(reply) > 0, err
+	return conn.Int(reply) > 0, err
 }

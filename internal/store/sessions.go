@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
@@ -18,15 +19,15 @@ func (s *Store) SubmittedBy(ctx context.Context, session string) iter.Seq2[work.
 		pages := make([][]any, len(s.partitions))
 		load := func(ctx context.Context, partition int, after string) error {
 			reply, err := s.conn.Run(ctx, partition, sessionScript, session, after, pageSize)
-			pages[partition] = asList(reply)
+			pages[partition] = conn.List(reply)
 			return err
 		}
 		err := s.eachPartition(ctx, func(ctx context.Context, partition int) error { return load(ctx, partition, "") })
 		for err == nil {
 			oldest, entry := -1, ""
 			for partition, page := range pages {
-				if len(page) > 0 && (oldest < 0 || asString(page[0]) < entry) {
-					oldest, entry = partition, asString(page[0])
+				if len(page) > 0 && (oldest < 0 || conn.String(page[0]) < entry) {
+					oldest, entry = partition, conn.String(page[0])
 				}
 			}
 			submitted, id, _ := strings.Cut(entry, " ")

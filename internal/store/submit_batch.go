@@ -20,8 +20,9 @@ func (p *pendingSubmit) route(routes *Routes) {
 	}
 	o := p.Options
 	lane := Lane{Priority: o.Priority, Queue: o.Queue, Type: p.Type}
+	key := o.Key
 	if p.Token != "" {
-		lane.Role = RoleLocal
+		lane.Role, key = RoleLocal, "" // its submitter keeps the order, so it takes no lock
 	} else if lane.Queue == "" {
 		if lane.Queue = routes.route(p.Type, o.Policy.Attributes); lane.Queue == "" {
 			lane.Epoch = routes.epoch()
@@ -36,7 +37,7 @@ func (p *pendingSubmit) route(routes *Routes) {
 		policy, _ = json.Marshal(&o.Policy) // numbers and checked strings always encode
 	}
 	p.routes, p.queue = routes, lane.Queue
-	p.record = newRecord(marks, p.Mailbox, p.Token, lane.String(), o.Key, string(policy))
+	p.record = newRecord(marks, p.Mailbox, p.Token, lane.String(), key, string(policy))
 }
 
 // how tells the submit script when the item starts.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
 )
 
 // Scripts split their data at spaces, newlines and colons, so users' text is stored with those
@@ -51,15 +53,9 @@ func (r *repeater) next(arg string) string {
 	return arg
 }
 
-// A script's reply has the shape that the script gives it, so these read it without ceremony.
-
-func asString(reply any) string { text, _ := reply.(string); return text }
-func asInt(reply any) int64     { n, _ := reply.(int64); return n }
-func asList(reply any) []any    { list, _ := reply.([]any); return list }
-
 // asBytes reads a stored value. None is empty, so "" stands for an absent one.
 func asBytes(reply any) []byte {
-	if text := asString(reply); text != "" {
+	if text := conn.String(reply); text != "" {
 		return []byte(text)
 	}
 	return nil

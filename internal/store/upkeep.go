@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
@@ -32,12 +33,12 @@ func (s *Store) Upkeep(ctx context.Context, partition int, hooks ...Hook) (Surve
 	if err != nil {
 		return Survey{}, err
 	}
-	list := asList(reply)
-	s.logNotes(asString(list[0]))
-	survey := Survey{Next: work.Millis(asInt(list[1])).Duration()}
-	survey.RoutesVersion, _ = strconv.ParseInt(asString(list[3]), 10, 64)
-	for pairs := asList(list[2]); len(pairs) >= 2; pairs = pairs[2:] {
-		if lane, err := parseLane(asString(pairs[0])); err == nil {
+	list := conn.List(reply)
+	s.logNotes(conn.String(list[0]))
+	survey := Survey{Next: work.Millis(conn.Int(list[1])).Duration()}
+	survey.RoutesVersion, _ = strconv.ParseInt(conn.String(list[3]), 10, 64)
+	for pairs := conn.List(list[2]); len(pairs) >= 2; pairs = pairs[2:] {
+		if lane, err := parseLane(conn.String(pairs[0])); err == nil {
 			survey.Ready = append(survey.Ready, lane)
 		}
 	}

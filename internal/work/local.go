@@ -51,7 +51,9 @@ func (Wrapper[R]) returns(R) {}
 type Local struct {
 	Call   Call
 	Result reflect.Type
-	Pool   *Pool // nil if it starts at once
+	// InOrder, if set, is called once the work is stored and before Submit returns. Such work may have a key.
+	InOrder func(context.Context)
+	Pool    *Pool // nil if it starts at once
 }
 
 // Pool bounds how many local calls run at once.

@@ -72,19 +72,19 @@ const (
 	DefaultTimeout        = 30 * time.Minute
 )
 
-// CheckAttributes refuses attributes whose names or values could not be stored as they are.
-func CheckAttributes(attributes map[string]string) error {
+// CheckLabels refuses attributes or metadata that are too large, or could not be stored as they are.
+func CheckLabels(what string, attributes map[string]string) error {
 	const maxSize = 4 << 10 // they are part of the record, which every change rewrites
 	size := 0
 	for name, value := range attributes {
 		if size += len(name) + len(value); size > maxSize {
-			return fmt.Errorf("gridrun: %w: attributes may have %d bytes in all, and these have at least %d", codec.ErrLimit, maxSize, size)
+			return fmt.Errorf("gridrun: %w: %ss may have %d bytes in all, and these have at least %d", codec.ErrLimit, what, maxSize, size)
 		}
-		if err := CheckLabel("attribute name", name); err != nil {
+		if err := CheckLabel(what+" name", name); err != nil {
 			return err
 		}
 		if value != "" {
-			if err := CheckLabel("attribute value", value); err != nil {
+			if err := CheckLabel(what+" value", value); err != nil {
 				return err
 			}
 		}

@@ -1,0 +1,145 @@
+package event
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime/debug"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/lease"
+	"github.com/gridrun-go/gridrun/internal/stream"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Listen takes its share of the queue's partitions, and calls listener with their events until ctx
+// ends. A nil return acknowledges the batch, which removes its events. After an error or a panic, what
+// is not acknowledged is delivered again, in order, with backoff.
+//
+// The listener's context ends with ctx, and when the partition is lost. Listen returns nil once the
+// calls under way have returned and its partitions are handed over. It outlasts Redis outages.
+func (q *Queue[T]) Listen(ctx context.Context, listener func(ctx context.Context, b *Batch[T]) error, options ...ListenOption) error {
+	c := defaultListenConfig()
+	switch err := work.Apply(&c, options); {
+	case err != nil:
+		return err
+	case listener == nil:
+		return errors.New("gridrun: the listener is nil")
+	case c.secure != nil && c.concurrency > 1:
+		return errors.New("gridrun: manual mode acknowledges in the order of delivery, so it needs a concurrency of 1")
+	case c.concurrency == 0 && c.secure == nil:
+		c.concurrency = q.stored.Lanes
+	}
+	newDraft := func() draft { return &batchDraft[T]{queue: q, listener: listener} }
+	return newListening(q.stored, c, newDraft).run(ctx)
+}
+
+// draft is a batch that is being put together. It hides the type of the values from the machinery.
+type draft interface {
+	// add returns an error if the entry cannot be decoded.
+	add(entry stream.Entry, seen bool) error
+	deliver(ctx context.Context, d *delivery) error
+}
+
+type batchDraft[T any] struct {
+	queue    *Queue[T]
+	listener func(context.Context, *Batch[T]) error
+	events   []Event[T]
+}
+
+func (b *batchDraft[T]) add(entry stream.Entry, seen bool) error {
+	e, err := stream.Decode(entry.Stored)
+	if err != nil {
+		return err
+	}
+	b.events = append(b.events, Event[T]{
+		ID: ID{Sender: e.Sender, Sequence: e.Number}, Key: e.Key, Source: e.Source, Operation: e.Operation, Metadata: e.Metadata,
+		Position: entry.Position, StoredAt: entry.StoredAt, PossibleDuplicate: seen || e.Resent,
+	})
+	last := len(b.events) - 1
+	if err := b.queue.values.Decode(e.Value, &b.events[last].Value); err != nil {
+		b.events = b.events[:last]
+		return fmt.Errorf("cannot decode the value: %w", err)
+	}
+	return nil
+}
+
+func (b *batchDraft[T]) deliver(ctx context.Context, d *delivery) error {
+	for i := range b.events {
+		b.events[i].Partition, b.events[i].delivery = d.reader.shard, d
+	}
+	return b.listener(ctx, &Batch[T]{Partition: d.reader.shard, Events: b.events})
+}
+
+// listening is one call of Listen.
+type listening struct {
+	listenConfig
+	queue    *stream.Queue
+	name     string
+	newDraft func() draft
+	logger   *slog.Logger
+	outage   *conn.Outages
+	keeper   *lease.Keeper
+	turn     *semaphore.Weighted // held while the user's code runs
+	ledger   *ledger
+	news     []chan struct{} // by shard: it may have more events
+	reassign chan struct{}
+}
+
+func newListening(q *stream.Queue, c listenConfig, newDraft func() draft) *listening {
+	l := &listening{
+		listenConfig: c, queue: q, name: work.NewHolderName(), newDraft: newDraft,
+		logger: q.Conn().Logger().With("queue", q.Name), outage: q.Conn().NewOutages("listening to events"),
+		turn: semaphore.NewWeighted(int64(max(c.concurrency, 1))), reassign: make(chan struct{}, 1),
+	}
+	l.ledger = &ledger{listening: l}
+	for range q.Shards() {
+		l.news = append(l.news, make(chan struct{}, 1))
+	}
+	return l
+}
+
+func (l *listening) run(ctx context.Context) error {
+	c := l.queue.Conn()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	defer context.AfterFunc(c.Context(), stop)()
+
+	l.keeper = lease.NewKeeper(c.Context(), l.lease, l.lease, l.renew)
+	defer l.keeper.Close()
+	hints := l.queue.Subscribe(func(shard int) { work.Poke(l.news[shard]) }, func() { work.Poke(l.reassign) })
+	defer hints.Close()
+
+	var running sync.WaitGroup
+	if l.secure != nil {
+		running.Go(func() { l.ledger.secureRegularly(ctx) })
+	}
+	l.balance(ctx)
+	running.Wait()
+	return context.Cause(c.Context())
+}
+
+// guard calls the user's code, and turns a panic or a runtime.Goexit into an error.
+func (l *listening) guard(call func() error) error {
+	done := make(chan error, 1)
+	go func() {
+		err := errors.New("the listener called runtime.Goexit")
+		defer func() {
+			if value := recover(); value != nil {
+				err = fmt.Errorf("panic: %v", value)
+				l.logger.Error("gridrun: an event listener panicked", "panic", value, "stack", string(debug.Stack()))
+			}
+			done <- err
+		}()
+		failure := call()
+		if failure != nil {
+			_ = failure.Error() // a nil pointer inside an error panics here, where that is caught
+		}
+		err = failure
+	}()
+	return <-done
+}

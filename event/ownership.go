@@ -1,0 +1,160 @@
+package event
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/lease"
+	"github.com/gridrun-go/gridrun/internal/stream"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// pursuit is a listener's wish to own the queue's shards in one partition.
+type pursuit struct {
+	giveUp context.CancelFunc
+	retry  chan struct{}
+}
+
+// balance pursues the partitions that are this listener's due until ctx ends. Every listener works
+// out the same division from the same list; the leases keep things safe while they disagree.
+func (l *listening) balance(ctx context.Context) {
+	ticker := time.NewTicker(min(l.lease/3, l.queue.Conn().PollInterval()))
+	defer ticker.Stop()
+	var running sync.WaitGroup
+	pursuits := map[int]*pursuit{}
+	for ctx.Err() == nil {
+		if due, ok := l.duePartitions(ctx); ok {
+			for partition, p := range pursuits {
+				if !slices.Contains(due, partition) {
+					p.giveUp()
+					delete(pursuits, partition)
+				}
+			}
+			for _, partition := range due {
+				if pursuits[partition] == nil {
+					wanted, giveUp := context.WithCancel(ctx)
+					p := &pursuit{giveUp: giveUp, retry: make(chan struct{}, 1)}
+					pursuits[partition] = p
+					running.Go(func() { l.pursue(ctx, wanted, partition, p.retry) })
+				}
+			}
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+		case <-l.reassign:
+		}
+		for _, p := range pursuits {
+			work.Poke(p.retry)
+		}
+	}
+	if !l.queue.Serial() {
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_, _ = l.queue.Heartbeat(leaving, l.name, 0) // failing that, it drops off the list
+	}
+	running.Wait()
+}
+
+// duePartitions reports false if the list of listeners cannot be read.
+func (l *listening) duePartitions(ctx context.Context) (due []int, ok bool) {
+	if l.queue.Serial() {
+		return []int{l.queue.PartitionOf(0)}, true // whoever gets it first keeps it
+	}
+	const members = -1 // as a source of outages
+	listeners, err := l.queue.Heartbeat(ctx, l.name, l.lease)
+	if l.outage.Observe(members, err); err != nil {
+		return nil, false
+	}
+	for partition := range l.queue.Shards() {
+		if listeners[partition%len(listeners)] == l.name {
+			due = append(due, partition)
+		}
+	}
+	return due, true
+}
+
+// pursue owns a partition whenever it can, for as long as it is wanted.
+func (l *listening) pursue(ctx, wanted context.Context, partition int, retry <-chan struct{}) {
+	for wanted.Err() == nil {
+		token, asked := work.NewToken(l.name), time.Now()
+		left, err := l.queue.Own(wanted, partition, stream.Take, token, l.lease)
+		l.outage.Observe(partition, err)
+		switch {
+		case err == nil && left == 0:
+			l.own(ctx, wanted, partition, token, asked)
+			l.release(ctx, partition, token)
+			continue
+		case conn.Uncertain(err):
+			l.release(ctx, partition, token)
+		}
+		select {
+		case <-wanted.Done():
+		case <-retry:
+		case <-time.After(max(left, conn.Backoff(2))):
+		}
+	}
+}
+
+// tenure is one spell of owning a partition.
+type tenure struct {
+	token string
+	lease *lease.Lease
+	held  context.Context // ends when the lease is lost; it bounds the calls to Redis
+	lose  func()
+}
+
+func (l *listening) own(ctx, wanted context.Context, partition int, token string, asked time.Time) {
+	held, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	t := &tenure{token: token, held: held, lose: func() { end(ErrRedelivered) }}
+	defer t.lose()
+	t.lease = l.keeper.Hold(partition, token, asked, t.lose)
+	defer t.lease.Release()
+
+	// A partition that is merely moving lets the listener's call finish.
+	calls, stopCalls := context.WithCancel(held)
+	defer stopCalls()
+	defer context.AfterFunc(ctx, stopCalls)()
+	reading, stopReading := context.WithCancel(calls)
+	defer stopReading()
+	defer context.AfterFunc(wanted, stopReading)()
+
+	var readers []*reader
+	var running sync.WaitGroup
+	for shard := range l.queue.Shards() {
+		if l.queue.PartitionOf(shard) == partition {
+			r := &reader{listening: l, tenure: t, shard: shard}
+			readers = append(readers, r)
+			running.Go(func() { r.read(reading, calls) })
+		}
+	}
+	running.Wait()
+
+	// Renewals go on meanwhile, so only a bound of its own keeps the handover from lasting for ever.
+	leaving, cancel := context.WithTimeout(held, l.lease)
+	defer cancel()
+	l.ledger.secureBeforeLeaving(leaving, readers)
+	for _, r := range readers {
+		r.leave(leaving)
+	}
+}
+
+func (l *listening) release(ctx context.Context, partition int, token string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, _ = l.queue.Own(ctx, partition, stream.Release, token, 0) // failing that, the lease runs out
+}
+
+func (l *listening) renew(ctx context.Context, partition int, tokens []string) (lost []string, err error) {
+	for _, token := range tokens {
+		left, renewErr := l.queue.Own(ctx, partition, stream.Renew, token, l.lease)
+		if err = errors.Join(err, renewErr); left > 0 {
+			lost = append(lost, token)
+		}
+	}
+	return lost, err
+}

@@ -1,0 +1,137 @@
+package event
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"github.com/gridrun-go/gridrun/internal/codec"
+	"github.com/gridrun-go/gridrun/internal/stream"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Sender sends events to one queue. It is safe for concurrent use; one goroutine's events with the
+// same key are stored in the order in which it sent them.
+type Sender[T any] struct {
+	values codec.Values
+	outbox *outbox
+}
+
+// SenderOption adjusts a sender.
+type SenderOption func(*senderConfig) error
+
+type senderConfig struct {
+	name   string
+	buffer int
+}
+
+// WithSenderName names the sender, so that its sequence numbers go on after a restart. A new sender
+// takes the name from any earlier one, whose events are then refused with ErrSenderReplaced.
+func WithSenderName(name string) SenderOption {
+	return func(c *senderConfig) error {
+		c.name = name
+		return work.CheckLabel("sender name", name)
+	}
+}
+
+// WithBuffer sets how many events may be on their way before Send blocks; the default is 10,000.
+// Send also blocks once they have 64 MiB.
+func WithBuffer(events int) SenderOption {
+	return func(c *senderConfig) error {
+		if events < 1 {
+			return fmt.Errorf("gridrun: WithBuffer needs at least 1, not %d", events)
+		}
+		c.buffer = events
+		return nil
+	}
+}
+
+// NewSender returns a sender. Close it when done. Its methods report any mistake in the options.
+func (q *Queue[T]) NewSender(options ...SenderOption) *Sender[T] {
+	c := senderConfig{buffer: 10_000}
+	mistake := work.Apply(&c, options)
+	return &Sender[T]{values: q.values, outbox: newOutbox(q.stored, c, mistake)}
+}
+
+// SendOption describes one event.
+type SendOption func(*stream.Envelope) error
+
+// WithSource says where the event comes from, such as a table.
+func WithSource(source string) SendOption {
+	return func(e *stream.Envelope) error {
+		e.Source = source
+		return checkOptional("source", source)
+	}
+}
+
+// WithOperation says what happened, such as "insert".
+func WithOperation(operation string) SendOption {
+	return func(e *stream.Envelope) error {
+		e.Operation = operation
+		return checkOptional("operation", operation)
+	}
+}
+
+// WithMetadata adds labels, of up to 4 KiB in all.
+func WithMetadata(metadata map[string]string) SendOption {
+	return func(e *stream.Envelope) error {
+		if e.Metadata == nil {
+			e.Metadata = make(map[string]string, len(metadata))
+		}
+		maps.Copy(e.Metadata, metadata)
+		return work.CheckLabels("metadata label", e.Metadata)
+	}
+}
+
+func checkOptional(what, text string) error {
+	if text == "" {
+		return nil
+	}
+	return codec.CheckName(what, text)
+}
+
+// Send buffers an event, and blocks while the buffer is full. The event is on its way at once, but is
+// only known to be stored after Flush. If Send returns an error, the event is not sent. The empty key
+// is a key like any other.
+func (s *Sender[T]) Send(ctx context.Context, key string, value T, options ...SendOption) error {
+	_, err := s.send(ctx, key, value, options)
+	return err
+}
+
+func (s *Sender[T]) send(ctx context.Context, key string, value T, options []SendOption) (ID, error) {
+	e := stream.Envelope{Key: key}
+	if len(options) > 0 {
+		described := e // only this copy escapes to the heap
+		if err := work.Apply(&described, options); err != nil {
+			return ID{}, err
+		}
+		e = described
+	}
+	if err := checkOptional("key", key); err != nil {
+		return ID{}, err
+	}
+	var err error
+	if e.Value, err = s.values.Encode(&value); err != nil {
+		return ID{}, fmt.Errorf("gridrun: cannot encode an event for queue %q: %w", s.outbox.queue.Name, err)
+	}
+	err = s.outbox.add(ctx, &e)
+	return ID{Sender: e.Sender, Sequence: e.Number}, err
+}
+
+// Flush returns nil once all that was sent before it is stored. If ctx ends first, or Redis has been
+// failing for 10 seconds, it returns a *FlushError that lists the rest. The sender goes on trying
+// those until it is closed, and stores none twice.
+func (s *Sender[T]) Flush(ctx context.Context) error { return s.outbox.await(ctx, s.outbox.watch()) }
+
+// FlushAsync is Flush without the wait: the channel gets what Flush would return.
+func (s *Sender[T]) FlushAsync() <-chan error { return s.outbox.watch().done }
+
+// Resume is for a named sender after a restart, before its first Send. It returns the highest
+// sequence number with no gap below it, and numbers the next event one higher. The caller must then
+// send the same events as before from there on: those that were stored already are skipped. Without
+// Resume, numbering goes on after the highest number that is stored, and any gaps stay.
+func (s *Sender[T]) Resume(ctx context.Context) (uint64, error) { return s.outbox.resume(ctx) }
+
+// Close flushes and stops the sender. It gives up when nothing has been stored for 10 seconds, and
+// returns a *FlushError; call Flush first to wait longer.
+func (s *Sender[T]) Close() error { return s.outbox.close() }

@@ -1,0 +1,78 @@
+package stream
+
+import (
+	"context"
+	"iter"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+var (
+	statusScript      = script("status")
+	deadLettersScript = script("dead_letters")
+)
+
+// ShardStatus describes a shard.
+type ShardStatus struct {
+	Owner       string
+	Backlog     int
+	DeadLetters int
+	OldestAge   time.Duration
+	MaxBacklog  int
+	HeldAt      uint64 // 0 unless it is held
+	HeldBecause string
+}
+
+// Status describes every shard, from counters.
+func (q *Queue) Status(ctx context.Context) ([]ShardStatus, error) {
+	replies, err := q.eachShard(ctx, statusScript)
+	if err != nil {
+		return nil, err
+	}
+	shards := make([]ShardStatus, len(replies))
+	for i, reply := range replies {
+		f := conn.List(reply)
+		position, cause, _ := strings.Cut(conn.String(f[5]), " ")
+		shards[i] = ShardStatus{
+			Owner: work.HolderOf(conn.String(f[0])), Backlog: int(conn.Int(f[1])), DeadLetters: int(conn.Int(f[2])),
+			OldestAge: work.Millis(conn.Int(f[3])).Duration(), MaxBacklog: int(conn.Int(f[4])), HeldBecause: cause,
+		}
+		shards[i].HeldAt, _ = strconv.ParseUint(position, 10, 64) // none is 0
+	}
+	return shards, nil
+}
+
+// DeadLetter is an event that was given up on.
+type DeadLetter struct {
+	Entry
+	Shard    int
+	LetterID string
+	Cause    string
+}
+
+// DeadLetters yields the dead letters of each shard in turn, oldest first.
+func (q *Queue) DeadLetters(ctx context.Context) iter.Seq2[DeadLetter, error] {
+	return func(yield func(DeadLetter, error) bool) {
+		for shard, from := 0, "-"; shard < q.Shards(); {
+			reply, err := q.run(ctx, shard, deadLettersScript, from)
+			if err != nil {
+				yield(DeadLetter{}, err)
+				return
+			}
+			for _, fields := range conn.List(reply) {
+				f := conn.List(fields)
+				letter := DeadLetter{parseEntry(conn.String(f[2]), conn.String(f[1])), shard, conn.String(f[0]), conn.String(f[3])}
+				if from = "(" + letter.LetterID; !yield(letter, nil) {
+					return
+				}
+			}
+			if len(conn.List(reply)) == 0 {
+				shard, from = shard+1, "-"
+			}
+		}
+	}
+}

@@ -1,0 +1,37 @@
+-- For a shard's owner: removes acknowledged events, and reads on. What it reads counts as seen before
+-- the owner has it, so that whoever comes next knows what may be a repeat.
+-- Arguments: queue, shard, token, the position acknowledged, the position to read after, how many to
+--   read, and the position really seen if the owner is leaving, else "".
+-- Reply: nil if the token is not the owner's. Else the position seen before, 1 if the shard is held,
+--   1 if it has more, then each event's ID and bytes.
+--include shard
+
+local acked, after, count = tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[7])
+local shard = call('HMGET', state, 'last', 'seen', 'large', 'held')
+local last, seen = tonumber(shard[1] or 0), tonumber(shard[2] or 0)
+-- An owner that is ahead of the shard has seen writes that a failover lost.
+if not owned_by(ARGV[4]) or math.max(acked, after) > seen then return nil end
+
+allow_when_full()
+if acked > 0 then call('XTRIM', stream, 'MINID', digits(acked + 1) .. '-0') end
+if ARGV[8] ~= '' then call('HSET', state, 'seen', ARGV[8]) end
+
+local reply = {seen, shard[4] and 1 or 0, 0}
+if shard[4] or count == 0 or after >= last then return reply end
+
+local n, bytes, reached = 3, 0, after
+repeat
+  local step = reached < tonumber(shard[3] or 0) and 1 or count
+  local entries = call('XRANGE', stream, digits(reached + 1) .. '-0', '+', 'COUNT', step)
+  for i = 1, #entries do
+    local entry = entries[i]
+    local event = entry[2][2]
+    reply[n + 1], reply[n + 2], n, bytes = entry[1], event, n + 2, bytes + #event
+  end
+  count = count - #entries
+  reached = #entries < step and last or tonumber(string.match(reply[n - 1], '^%d+'))
+until reached >= last or count == 0 or bytes >= MAX_BYTES
+
+if reached > seen then call('HSET', state, 'seen', digits(reached)) end
+if reached < last then reply[3] = 1 end
+return reply

@@ -1,0 +1,11 @@
+-- Describes a shard.
+-- Arguments: queue, shard.
+-- Reply: its owner, its backlog, its dead letters, the age of its oldest event, its cap, and why it is held.
+--include shard
+
+local oldest = call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]
+local shard = call('HMGET', state, 'cap', 'held')
+return {
+  call('GET', owner) or '', call('XLEN', stream), call('XLEN', dead),
+  oldest and clock() - string.match(oldest[1], '%d+$') or 0, tonumber(shard[1] or 0), shard[2] or '',
+}

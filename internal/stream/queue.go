@@ -1,0 +1,165 @@
+// Package stream keeps event queues in Redis Streams. A queue is a fixed number of shards, each one
+// stream. docs/storage.md describes the keys.
+package stream
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+)
+
+//go:embed lua
+var scripts embed.FS
+
+func script(name string) *conn.Script { return conn.MustLoad(scripts, "lua/"+name+".lua") }
+
+var (
+	queuesScript    = script("queues")
+	configureScript = script("configure")
+)
+
+// Definition is what is fixed when a queue is created.
+type Definition struct {
+	// Lanes is 0 for a parallel queue, which has a shard in each partition. A serial queue has this
+	// many shards, all in one partition and under one lease.
+	Lanes int `json:"lanes"`
+}
+
+// Queue is a stored queue.
+type Queue struct {
+	Name string
+	Definition
+	conn    *conn.Conn
+	escaped string
+}
+
+func newQueue(c *conn.Conn, name, definition string) (*Queue, error) {
+	q := &Queue{Name: name, conn: c, escaped: url.QueryEscape(name)}
+	if err := json.Unmarshal([]byte(definition), &q.Definition); err != nil {
+		return nil, fmt.Errorf("gridrun: the stored definition of event queue %q is damaged: %w", name, err)
+	}
+	return q, nil
+}
+
+// Open returns the queue of that name as it is stored, after creating it if there is none.
+func Open(ctx context.Context, c *conn.Conn, name string, ifNew Definition) (*Queue, error) {
+	definition, _ := json.Marshal(ifNew) // a number always encodes
+	reply, err := c.Run(ctx, 0, queuesScript, name, definition)
+	if err != nil {
+		return nil, err
+	}
+	return newQueue(c, name, conn.String(reply))
+}
+
+// List returns all queues, by name.
+func List(ctx context.Context, c *conn.Conn) ([]*Queue, error) {
+	reply, err := c.Run(ctx, 0, queuesScript)
+	if err != nil {
+		return nil, err
+	}
+	var queues []*Queue
+	for pair := range slices.Chunk(conn.List(reply), 2) {
+		q, err := newQueue(c, conn.String(pair[0]), conn.String(pair[1]))
+		if err != nil {
+			return nil, err
+		}
+		queues = append(queues, q)
+	}
+	slices.SortFunc(queues, func(a, b *Queue) int { return strings.Compare(a.Name, b.Name) })
+	return queues, nil
+}
+
+// Conn returns the connection.
+func (q *Queue) Conn() *conn.Conn { return q.conn }
+
+// Serial reports whether one listener has the whole queue.
+func (q *Queue) Serial() bool { return q.Lanes > 0 }
+
+// Shards returns the number of shards.
+func (q *Queue) Shards() int {
+	if q.Serial() {
+		return q.Lanes
+	}
+	return q.conn.Partitions()
+}
+
+// ShardOf returns the shard of a key's events. The rule is part of the stored format.
+func (q *Queue) ShardOf(key string) int { return spread(key, q.Shards()) }
+
+// spread scales the checksum rather than take its remainder, whose bits similar keys tend to share.
+func spread(text string, n int) int {
+	const mix = 0x9e3779b1
+	return int(uint64(crc32.ChecksumIEEE([]byte(text))*mix) * uint64(n) >> 32)
+}
+
+// home is the partition of a serial queue, and of a parallel queue's list of listeners.
+func (q *Queue) home() int { return spread(q.Name, q.conn.Partitions()) }
+
+// PartitionOf returns the partition that holds a shard.
+func (q *Queue) PartitionOf(shard int) int {
+	if q.Serial() {
+		return q.home()
+	}
+	return shard
+}
+
+func (q *Queue) run(ctx context.Context, shard int, s *conn.Script, args ...any) (any, error) {
+	return q.conn.Run(ctx, q.PartitionOf(shard), s, append([]any{q.escaped, shard}, args...)...)
+}
+
+// eachShard runs a script on all shards concurrently, and returns the replies in their order.
+func (q *Queue) eachShard(ctx context.Context, s *conn.Script, args ...any) ([]any, error) {
+	replies := make([]any, q.Shards())
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(16)
+	for shard := range replies {
+		group.Go(func() (err error) {
+			replies[shard], err = q.run(ctx, shard, s, args...)
+			return err
+		})
+	}
+	return replies, group.Wait()
+}
+
+// SetCap sets how many events each shard may hold; 0 means any number.
+func (q *Queue) SetCap(ctx context.Context, events int) error {
+	_, err := q.eachShard(ctx, configureScript, "cap", events)
+	return err
+}
+
+// Resume lifts the hold on every shard.
+func (q *Queue) Resume(ctx context.Context) error {
+	_, err := q.eachShard(ctx, configureScript, "resume")
+	return err
+}
+
+// Subscribe calls events when a shard may have more to read, and owners when ownership may have to change.
+func (q *Queue) Subscribe(events func(shard int), owners func()) *conn.Subscription {
+	return q.conn.Subscribe("events:"+q.escaped, conn.Listener{
+		Message: func(_ int, line string) {
+			if number, ok := strings.CutPrefix(line, "events "); !ok {
+				owners()
+			} else if shard, err := strconv.Atoi(number); err == nil && shard >= 0 && shard < q.Shards() {
+				events(shard)
+			}
+		},
+		Connected: func(partition int) {
+			for shard := range q.Shards() {
+				if q.PartitionOf(shard) == partition {
+					events(shard)
+				}
+			}
+			owners()
+		},
+	})
+}

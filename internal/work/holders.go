@@ -1,0 +1,32 @@
+package work
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+)
+
+// DefaultLease is how long work stays with a holder that has stopped renewing.
+const DefaultLease = 15 * time.Second
+
+// CheckLease refuses a lease too short to be renewed in time, or too long to be of use.
+func CheckLease(d time.Duration) error {
+	const shortest, longest = 100 * time.Millisecond, 24 * time.Hour
+	if d < shortest || d > longest {
+		return fmt.Errorf("gridrun: WithLease takes %v to %v, not %v", shortest, longest, d)
+	}
+	return nil
+}
+
+// NewHolderName returns a name for a holder of leases that tells an operator where it runs.
+func NewHolderName() string {
+	host, _ := os.Hostname() // the random part alone makes the name unique
+	return fmt.Sprintf("%s-%d-%s", host, os.Getpid(), RandomName()[:4])
+}
+
+// NewToken returns a token for a lease. It begins with its holder's name, for operators to see.
+func NewToken(holder string) string { return holder + "/" + RandomName() }
+
+// HolderOf returns the name in a token.
+func HolderOf(token string) string { return token[:max(strings.LastIndexByte(token, '/'), 0)] }
