@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"time"
 )
 
@@ -18,19 +17,10 @@ type sequencer interface {
 
 // keyed is end to end over sequence keys. A system that has none runs the same tasks unordered.
 func keyed(ctx context.Context, _ *server, sys system, tasks int) ([]figure, error) {
-	var submit time.Duration
-	var err error
+	submit := sys.submit
 	if s, ok := sys.(sequencer); ok {
-		submit, err = s.submitKeyed(ctx, tasks, sequenceKeys)
-	} else {
-		submit, err = sys.submit(ctx, tasks)
+		submit = func(ctx context.Context, n int) (time.Duration, error) { return s.submitKeyed(ctx, n, sequenceKeys) }
 	}
-	if err != nil {
-		return nil, fmt.Errorf("submit: %w", err)
-	}
-	drain, err := sys.drain(ctx, tasks)
-	if err != nil {
-		return nil, fmt.Errorf("drain: %w", err)
-	}
-	return []figure{{"keyed (peers unordered), tasks/s", float64(tasks) / (submit + drain).Seconds()}}, sys.verify(ctx)
+	rate, err := endToEnd(ctx, sys, tasks, submit)
+	return []figure{{"keyed (peers unordered), tasks/s", rate}}, err
 }

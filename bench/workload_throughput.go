@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 func init() { workloads["throughput"] = throughput }
@@ -37,4 +38,17 @@ func throughput(ctx context.Context, srv *server, sys system, tasks int) ([]figu
 		{"Redis CPU, µs/task", (drained.cpuSeconds - empty.cpuSeconds) * 1e6 / n},
 		{"bytes per queued task", (queued.memoryBytes - empty.memoryBytes) / n},
 	}, sys.verify(ctx)
+}
+
+// endToEnd submits a backlog, drains it, and returns the tasks per second over both.
+func endToEnd(ctx context.Context, sys system, tasks int, submit func(context.Context, int) (time.Duration, error)) (float64, error) {
+	submitting, err := submit(ctx, tasks)
+	if err != nil {
+		return 0, fmt.Errorf("submit: %w", err)
+	}
+	draining, err := sys.drain(ctx, tasks)
+	if err != nil {
+		return 0, fmt.Errorf("drain: %w", err)
+	}
+	return float64(tasks) / (submitting + draining).Seconds(), sys.verify(ctx)
 }
