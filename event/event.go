@@ -52,18 +52,20 @@ func (e Event[T]) Ack(ctx context.Context) error {
 }
 
 // Fail returns the error with which a listener names e as the event that it could not handle, so that
-// the failure policy applies to e alone. Like any error, it has all unacknowledged events delivered again.
+// the failure policy applies to e alone. Like any error, it has all unacknowledged events delivered again,
+// those before e too: to spare them, Ack the last good one first. In manual mode e may be any
+// unacknowledged event, and the function given to WithManualAck may return the error too.
 func (e Event[T]) Fail(cause error) error {
 	if cause == nil {
 		cause = errors.New("the listener gave no cause")
 	}
-	return &eventError{partition: e.Partition, position: e.Position, cause: cause}
+	return &eventError{delivery: e.delivery, position: e.Position, cause: cause}
 }
 
 type eventError struct {
-	partition int
-	position  uint64
-	cause     error
+	delivery *delivery
+	position uint64
+	cause    error
 }
 
 func (e *eventError) Error() string { return e.cause.Error() }

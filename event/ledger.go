@@ -2,6 +2,7 @@ package event
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -26,6 +27,8 @@ type ledger struct {
 	mu      sync.Mutex
 	open    []*delivery
 	unacked int
+	// unstored has, in manual mode, the readers whose acknowledgements may be only in memory.
+	unstored map[*reader]bool
 
 	// Guarded by the turn, of which manual mode has one.
 	secureFailures int
@@ -63,14 +66,15 @@ func (g *ledger) note(d *delivery, position uint64) (readers []*reader, err erro
 		if n > 0 {
 			open.reader.acked, open.positions = open.positions[n-1], open.positions[n:]
 			g.unacked -= n
-		}
-		if !slices.Contains(readers, open.reader) {
-			readers = append(readers, open.reader)
+			if g.secure != nil {
+				g.unstored[open.reader] = true
+			}
 		}
 	}
 	g.open = slices.DeleteFunc(g.open, func(open *delivery) bool { return len(open.positions) == 0 })
-	if readers == nil {
-		readers = []*reader{d.reader} // an earlier call may have noted it and then failed to store it
+	readers = slices.Collect(maps.Keys(g.unstored))
+	if !g.unstored[d.reader] {
+		readers = append(readers, d.reader) // its tenure may have ended before it could store them
 	}
 	return readers, nil
 }
@@ -120,6 +124,7 @@ func (g *ledger) secureIf(ctx context.Context, due func() bool) {
 	g.mu.Unlock()
 
 	if err := g.guard(func() error { return g.secure(ctx) }); err != nil {
+		g.passOn(err)
 		g.rewindAfterFailure(nil)
 		if ctx.Err() == nil {
 			g.secureFailures++
@@ -135,13 +140,20 @@ func (g *ledger) secureIf(ctx context.Context, due func() bool) {
 	}
 }
 
+// secureDespiteStop is secureIf with time to finish after ctx ends, so that a stop repeats no events.
+func (g *ledger) secureDespiteStop(ctx context.Context, due func() bool) {
+	ctx, cancel := linger(ctx, g.lease)
+	defer cancel()
+	g.secureIf(ctx, due)
+}
+
 func (g *ledger) secureIfFull(ctx context.Context) {
-	g.secureIf(ctx, func() bool { return g.unacked >= g.ackEvents })
+	g.secureDespiteStop(ctx, func() bool { return g.unacked >= g.ackEvents })
 }
 
 func (g *ledger) secureRegularly(ctx context.Context) {
 	for conn.Sleep(ctx, g.ackInterval) && g.turn.Acquire(ctx, 1) == nil {
-		g.secureIf(ctx, func() bool { return true })
+		g.secureDespiteStop(ctx, func() bool { return true })
 		g.turn.Release(1)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -96,7 +97,7 @@ func newListening(q *stream.Queue, c listenConfig, newDraft func() draft) *liste
 		logger: q.Conn().Logger().With("queue", q.Name), outage: q.Conn().NewOutages("listening to events"),
 		turn: semaphore.NewWeighted(int64(max(c.concurrency, 1))), reassign: make(chan struct{}, 1),
 	}
-	l.ledger = &ledger{listening: l}
+	l.ledger = &ledger{listening: l, unstored: map[*reader]bool{}}
 	for range q.Shards() {
 		l.news = append(l.news, make(chan struct{}, 1))
 	}
@@ -121,6 +122,19 @@ func (l *listening) run(ctx context.Context) error {
 	l.balance(ctx)
 	running.Wait()
 	return context.Cause(c.Context())
+}
+
+// linger returns a context that ends a while after ctx does.
+func linger(ctx context.Context, while time.Duration) (context.Context, context.CancelFunc) {
+	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		conn.Sleep(lingering, while)
+		cancel()
+	})
+	return lingering, func() {
+		stop()
+		cancel()
+	}
 }
 
 // guard calls the user's code, and turns a panic or a runtime.Goexit into an error.

@@ -47,7 +47,7 @@ func WithBatch(size int, wait time.Duration) ListenOption {
 }
 
 // WithConcurrency sets how many partitions' batches the listener may be given at once. The default
-// is one, except that the lanes of a serial queue all run at once. Manual mode needs one.
+// is one, except that the lanes of a serial queue all run at once. Manual mode always has one.
 func WithConcurrency(n int) ListenOption {
 	return func(c *listenConfig) error {
 		if n < 1 {
@@ -71,7 +71,8 @@ func WithLease(d time.Duration) ListenOption {
 type FailurePolicy int
 
 const (
-	// Hold stops the partition at the event until an operator resumes the queue.
+	// Hold stops the partition until an operator resumes the queue. It then goes on from its first
+	// unacknowledged event, which may be before the one that failed.
 	Hold FailurePolicy = iota
 	// DeadLetter moves the event alone to the queue's dead letters, and goes on. If the listener does
 	// not name it with Event.Fail, the failing batch is first delivered one event at a time.
@@ -104,6 +105,8 @@ func WithBackoff(first, longest time.Duration) ListenOption {
 // acknowledgement is due: by time, by count, and before a partition moves or the listener stops. secure
 // makes the effects of all events received so far safe, and its nil return acknowledges them. It never
 // runs at the same time as the listener. An error from either has all unacknowledged events delivered again.
+// The failure policy applies to an error from secure only if that names an event, with Event.Fail.
+// The listener is not told of that, or of a lost partition, so what it buffers may hold flagged repeats.
 func WithManualAck(secure func(ctx context.Context) error) ListenOption {
 	return func(c *listenConfig) error {
 		if secure == nil {

@@ -13,6 +13,9 @@ import (
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
+// partingTime is how long a call to Redis may go on once its partition is no longer wanted.
+const partingTime = time.Second
+
 // pursuit is a listener's wish to own the queue's shards in one partition.
 type pursuit struct {
 	giveUp context.CancelFunc
@@ -53,7 +56,7 @@ func (l *listening) balance(ctx context.Context) {
 		}
 	}
 	if !l.queue.Serial() {
-		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTime)
 		defer cancel()
 		_, _ = l.queue.Heartbeat(leaving, l.name, 0) // failing that, it drops off the list
 	}
@@ -65,7 +68,9 @@ func (l *listening) duePartitions(ctx context.Context) (due []int, ok bool) {
 	if l.queue.Serial() {
 		return []int{l.queue.PartitionOf(0)}, true // whoever gets it first keeps it
 	}
-	const members = -1 // as a source of outages
+	const members = -1                      // as a source of outages
+	ctx, cancel := linger(ctx, partingTime) // an abandoned heartbeat could land after the farewell
+	defer cancel()
 	listeners, err := l.queue.Heartbeat(ctx, l.name, l.lease)
 	if l.outage.Observe(members, err); err != nil {
 		return nil, false
@@ -80,9 +85,11 @@ func (l *listening) duePartitions(ctx context.Context) (due []int, ok bool) {
 
 // pursue owns a partition whenever it can, for as long as it is wanted.
 func (l *listening) pursue(ctx, wanted context.Context, partition int, retry <-chan struct{}) {
+	taking, cancel := linger(wanted, partingTime) // an abandoned take could land after its release
+	defer cancel()
 	for wanted.Err() == nil {
 		token, asked := work.NewToken(l.name), time.Now()
-		left, err := l.queue.Own(wanted, partition, stream.Take, token, l.lease)
+		left, err := l.queue.Own(taking, partition, stream.Take, token, l.lease)
 		l.outage.Observe(partition, err)
 		switch {
 		case err == nil && left == 0:
@@ -144,7 +151,7 @@ func (l *listening) own(ctx, wanted context.Context, partition int, token string
 }
 
 func (l *listening) release(ctx context.Context, partition int, token string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), partingTime)
 	defer cancel()
 	_, _ = l.queue.Own(ctx, partition, stream.Release, token, 0) // failing that, the lease runs out
 }

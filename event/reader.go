@@ -28,6 +28,7 @@ type reader struct {
 	acked   uint64
 	seen    uint64 // the highest position that any listener may have been given
 	rewinds int
+	charge  *charge
 	left    bool // the tenure is over, and acked is stored
 }
 
@@ -46,7 +47,13 @@ func (r *reader) read(ctx, calls context.Context) {
 		if r.rewinds != rewinds {
 			rewinds, r.after = r.rewinds, r.acked
 		}
+		charge := r.charge
+		r.charge = nil
 		r.ledger.mu.Unlock()
+		if charge != nil {
+			r.failed(ctx, []uint64{charge.position}, charge.err)
+			continue
+		}
 
 		b := &gathered{draft: r.newDraft(), rewinds: rewinds}
 		if !r.gather(ctx, b) {
@@ -108,7 +115,7 @@ func (r *reader) gather(ctx context.Context, b *gathered) bool {
 	}
 }
 
-// deliver returns the listener's error.
+// deliver returns the listener's error, if that is to be counted against b.
 func (r *reader) deliver(ctx, calls context.Context, b *gathered) error {
 	if r.turn.Acquire(ctx, 1) != nil {
 		return nil
@@ -126,15 +133,20 @@ func (r *reader) deliver(ctx, calls context.Context, b *gathered) error {
 		return nil
 	}
 	if err := r.guard(func() error { return b.draft.deliver(calls, d) }); err != nil {
+		passedOn := calls.Err() == nil && r.ledger.passOn(err)
 		r.ledger.rewindAfterFailure(r)
+		if passedOn {
+			return nil
+		}
 		return err
 	}
 	last := b.positions[len(b.positions)-1]
 	r.trouble.passed(last)
 	if r.secure == nil {
 		_, _ = r.ledger.note(d, last) // only this goroutine could have voided d; the next fetch stores it
+	} else {
+		r.ledger.secureIfFull(calls)
 	}
-	r.ledger.secureIfFull(calls)
 	return nil
 }
 
@@ -146,8 +158,11 @@ func (r *reader) cursor() (c stream.Cursor, rewinds int, seen uint64) {
 
 // persist calls Redis until that works, and reports false if ctx ends or the partition is lost first.
 func (r *reader) persist(ctx context.Context, call func(context.Context) error) bool {
+	// A fetch that is abandoned leaves events marked as seen, which the next owner would flag.
+	finishing, cancel := linger(ctx, partingTime)
+	defer cancel()
 	for try := 0; ctx.Err() == nil; try++ {
-		err := call(ctx)
+		err := call(finishing)
 		if errors.Is(err, stream.ErrNotOwner) {
 			r.tenure.lose()
 			return false
@@ -165,6 +180,9 @@ func (r *reader) storeAck(ctx context.Context) error {
 	_, err := r.queue.Fetch(ctx, cursor, 0, 0)
 	r.ledger.mu.Lock()
 	defer r.ledger.mu.Unlock()
+	if err == nil && r.acked == cursor.Acked {
+		delete(r.ledger.unstored, r)
+	}
 	if r.left {
 		return nil
 	}
@@ -181,4 +199,5 @@ func (r *reader) leave(ctx context.Context) {
 	r.ledger.mu.Lock()
 	defer r.ledger.mu.Unlock()
 	r.left = err == nil
+	delete(r.ledger.unstored, r)
 }

@@ -3,6 +3,7 @@ package event
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/gridrun-go/gridrun/internal/conn"
@@ -12,7 +13,7 @@ import (
 // trouble counts a listener's failures at one place in a shard.
 type trouble struct {
 	tries        map[uint64]int // by the position blamed, or unblamed
-	until        uint64         // the counts stand until the listener gets past here
+	until        uint64         // the unblamed count stands until the listener gets past here
 	singlesUntil uint64         // events up to here go one at a time, to find the one that fails
 }
 
@@ -27,22 +28,60 @@ func (t *trouble) batchSize(after uint64, usual int) int {
 
 func (t *trouble) passed(position uint64) {
 	if position >= t.until {
-		t.tries = nil
+		delete(t.tries, unblamed)
 	}
+}
+
+func (e *eventError) reader() *reader {
+	if e.delivery == nil {
+		return nil
+	}
+	return e.delivery.reader
+}
+
+// charge is a failure that a reader has yet to count against one of its events.
+type charge struct {
+	position uint64
+	err      error
+}
+
+// passOn hands a failure to the reader of the unacknowledged event that it names, and reports whether
+// there is one. Only in manual mode can that event be outside the batch that failed.
+func (g *ledger) passOn(err error) bool {
+	named, ok := errors.AsType[*eventError](err)
+	if !ok || g.secure == nil {
+		return false
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	r := named.reader()
+	if !slices.ContainsFunc(g.open, func(d *delivery) bool { return d.reader == r && slices.Contains(d.positions, named.position) }) {
+		return false
+	}
+	r.charge = &charge{position: named.position, err: err}
+	return true
 }
 
 // failed waits out the backoff, or applies the policy once the tries are used up.
 func (r *reader) failed(ctx context.Context, positions []uint64, err error) {
-	t, last := &r.trouble, positions[len(positions)-1]
+	t, last, alone := &r.trouble, positions[len(positions)-1], len(positions) == 1
+	// What the listener acknowledged before it failed is not to blame.
+	cursor, _, _ := r.cursor()
+	acked, _ := slices.BinarySearch(positions, cursor.Acked+1)
+	if positions = positions[acked:]; len(positions) == 0 {
+		r.logger.Warn("gridrun: an event listener failed after it had acknowledged its batch", "partition", r.shard, "error", err)
+		return
+	}
 	var blamed uint64
-	if named, ok := errors.AsType[*eventError](err); ok && named.partition == r.shard && slices.Contains(positions, named.position) {
+	if named, ok := errors.AsType[*eventError](err); ok && named.reader() == r && slices.Contains(positions, named.position) {
 		blamed = named.position
-	} else if len(positions) == 1 {
+	} else if alone {
 		blamed = last
 	}
 	if t.tries == nil {
 		t.tries = map[uint64]int{}
 	}
+	maps.DeleteFunc(t.tries, func(position uint64, _ int) bool { return position != unblamed && position <= cursor.Acked })
 	t.tries[blamed]++
 	t.until = max(t.until, last)
 	tries := t.tries[blamed]

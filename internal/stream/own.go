@@ -18,7 +18,7 @@ var (
 )
 
 // ErrNotOwner means that a listener's lease on a shard is over.
-var ErrNotOwner = errors.New("gridrun: the listener no longer owns the partition, whose unacknowledged events will be delivered again")
+var ErrNotOwner = errors.New("gridrun: the unacknowledged events will be delivered again, because their partition has moved or the listener has failed")
 
 // Heartbeat lists a listener for the next while, or takes it off the list if that is 0. It returns
 // the live listeners, by name.
