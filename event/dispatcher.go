@@ -2,9 +2,7 @@ package event
 
 import (
 	"context"
-	"errors"
 	"reflect"
-	"slices"
 
 	"github.com/gridrun-go/gridrun/dispatcher"
 	"github.com/gridrun-go/gridrun/internal/work"
@@ -23,26 +21,16 @@ func NewDispatcher[T any](sender *Sender[T], options ...SendOption) dispatcher.D
 		}
 		var id ID
 		var sendErr error
-		var stored *flush
 		return dispatcher.Decision(work.Decide(work.Answer{Verdict: work.Accept, Local: &work.Local{
 			Result: reflect.TypeFor[ID](),
 			InOrder: func(ctx context.Context) {
 				id, sendErr = sender.send(ctx, offer.Key(), value, append([]SendOption{WithMetadata(offer.Attributes())}, options...))
-				stored = sender.outbox.watch()
 			},
 			Call: func(ctx context.Context) (any, error) {
 				if sendErr != nil {
 					return nil, sendErr
 				}
-				// The sender goes on trying through an outage, so the outcome waits with it.
-				err := sender.outbox.await(ctx, stored)
-				for err != nil && ctx.Err() == nil && sender.outbox.ctx.Err() == nil {
-					err = sender.Flush(ctx)
-				}
-				if flushErr, ok := errors.AsType[*FlushError](err); ok && !slices.Contains(flushErr.Unconfirmed, id) {
-					err = nil
-				}
-				return id, err
+				return id, sender.outbox.awaitStored(ctx, offer.Key(), id)
 			},
 		}}))
 	})

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,8 +16,11 @@ type FlushError struct {
 
 func (e *FlushError) Error() string {
 	cause := strings.TrimPrefix(e.Err.Error(), "gridrun: ")
-	if len(e.Unconfirmed) == 0 {
+	switch len(e.Unconfirmed) {
+	case 0:
 		return "gridrun: " + cause
+	case 1:
+		return fmt.Sprintf("gridrun: event %q may not be stored: %s", e.Unconfirmed[0], cause)
 	}
 	return fmt.Sprintf("gridrun: %d events, the first of them %q, may not be stored: %s", len(e.Unconfirmed), e.Unconfirmed[0], cause)
 }
@@ -36,7 +40,7 @@ func (o *outbox) watch() *flush {
 	f := &flush{through: o.last, done: make(chan error, 1)}
 	switch {
 	case o.events == 0:
-		f.done <- nil
+		f.done <- o.mistake
 	case o.ctx.Err() != nil:
 		f.done <- o.flushError(f, context.Cause(o.ctx))
 	default:
@@ -53,6 +57,20 @@ func (o *outbox) await(ctx context.Context, f *flush) error {
 		o.endFlushes(ctx.Err(), func(other *flush) bool { return other == f })
 		return <-f.done
 	}
+}
+
+// awaitStored waits for one event alone. It outlasts outages, since the sender goes on trying.
+func (o *outbox) awaitStored(ctx context.Context, key string, id ID) error {
+	shard := o.queue.ShardOf(key)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.unconfirmed[shard]) > 0 && o.unconfirmed[shard][0] <= id.Sequence {
+		if cause := cmp.Or(context.Cause(o.ctx), ctx.Err()); cause != nil {
+			return &FlushError{Unconfirmed: []ID{id}, Err: cause}
+		}
+		o.awaitProgress(ctx)
+	}
+	return nil
 }
 
 // failFlushes ends the flushes that wait for the event with this number.

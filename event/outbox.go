@@ -32,6 +32,7 @@ type outbox struct {
 	queue    *stream.Queue
 	sender   stream.Sender
 	capacity int
+	mistake  error           // in the options
 	ctx      context.Context // ends, with the cause, when the sender can store no more
 	stop     context.CancelCauseFunc
 	naming   *semaphore.Weighted
@@ -51,7 +52,7 @@ type outbox struct {
 
 func newOutbox(q *stream.Queue, c senderConfig, mistake error) *outbox {
 	o := &outbox{
-		queue: q, sender: stream.Sender{Name: work.RandomName()}, capacity: c.buffer, numbered: c.name == "",
+		queue: q, sender: stream.Sender{Name: work.RandomName()}, capacity: c.buffer, mistake: mistake, numbered: c.name == "",
 		naming: semaphore.NewWeighted(1), outage: q.Conn().NewOutages("sending events"), unconfirmed: make([][]uint64, q.Shards()),
 	}
 	if c.name != "" {
@@ -81,7 +82,7 @@ func (o *outbox) resume(ctx context.Context) (uint64, error) {
 // takeName finds where the numbers go on, unless that is known.
 func (o *outbox) takeName(ctx context.Context, fillGaps bool) (last uint64, taken bool, err error) {
 	if err := o.naming.Acquire(ctx, 1); err != nil {
-		return 0, false, err
+		return 0, false, fmt.Errorf("gridrun: stopped waiting for the last number of sender %q: %w", o.sender.Name, err)
 	}
 	defer o.naming.Release(1)
 	if o.numbered { // only written under naming
@@ -174,6 +175,8 @@ func (o *outbox) store(shard int, events []stream.Outgoing) {
 		}
 		if conn.Uncertain(err) {
 			doubtedSince = cmp.Or(doubtedSince, asked)
+		} else if err == nil {
+			doubtedSince = time.Time{} // the shard has said that it lacks the rest
 		}
 		if stored > 0 {
 			o.confirm(shard, events[:stored])
@@ -224,7 +227,6 @@ func (o *outbox) confirm(shard int, events []stream.Outgoing) {
 
 func (o *outbox) close() error {
 	o.mu.Lock()
-	again := o.closing
 	o.closing = true
 	for stalled := false; o.events > 0 && !stalled && o.ctx.Err() == nil; {
 		patience, cancel := context.WithTimeout(context.Background(), o.queue.Conn().RetryLimit())
@@ -237,9 +239,6 @@ func (o *outbox) close() error {
 	o.stop(ErrSenderClosed)
 	for _, shard := range o.shards {
 		shard.Wait()
-	}
-	if again {
-		return nil
 	}
 	return <-o.watch().done
 }

@@ -118,9 +118,9 @@ func (s *Sender[T]) send(ctx context.Context, key string, value T, options []Sen
 	return ID{Sender: e.Sender, Sequence: e.Number}, err
 }
 
-// Flush returns nil once all that was sent before it is stored. If ctx ends first, or Redis has been
-// failing for 10 seconds, it returns a *FlushError that lists the rest. The sender goes on trying
-// those until it is closed, and stores none twice.
+// Flush returns nil once all that was sent before it is stored. If ctx ends first, or Redis refuses the
+// events or is out of reach for 10 seconds, it returns a *FlushError that lists the rest. The sender goes
+// on trying those until it is closed, so do not send them again.
 func (s *Sender[T]) Flush(ctx context.Context) error { return s.outbox.await(ctx, s.outbox.watch()) }
 
 // FlushAsync is Flush without the wait: the channel gets what Flush would return.
@@ -133,5 +133,5 @@ func (s *Sender[T]) FlushAsync() <-chan error { return s.outbox.watch().done }
 func (s *Sender[T]) Resume(ctx context.Context) (uint64, error) { return s.outbox.resume(ctx) }
 
 // Close flushes and stops the sender. It gives up when nothing has been stored for 10 seconds, and
-// returns a *FlushError; call Flush first to wait longer.
+// returns a *FlushError; call Flush first to wait longer. Later calls return the same.
 func (s *Sender[T]) Close() error { return s.outbox.close() }

@@ -25,6 +25,9 @@ var errDamaged = errors.New("the stored event is damaged")
 // Encode returns the stored form.
 func (e *Envelope) Encode() []byte {
 	data := make([]byte, 1, 16+len(e.Sender)+len(e.Key)+len(e.Source)+len(e.Operation)+len(e.Value))
+	if e.Resent {
+		MarkResent(data)
+	}
 	data = binary.AppendUvarint(data, e.Number)
 	text := func(s string) { data = append(binary.AppendUvarint(data, uint64(len(s))), s...) }
 	text(e.Sender)
