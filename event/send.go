@@ -83,6 +83,15 @@ func WithMetadata(metadata map[string]string) SendOption {
 	}
 }
 
+// WithPossibleDuplicate has the event delivered with PossibleDuplicate set, if possible is true. A relay
+// passes its input's flag on with it.
+func WithPossibleDuplicate(possible bool) SendOption {
+	return func(e *stream.Envelope) error {
+		e.Resent = possible
+		return nil
+	}
+}
+
 func checkOptional(what, text string) error {
 	if text == "" {
 		return nil

@@ -384,3 +384,29 @@ func TestSenderRefusesBadInput(t *testing.T) {
 		r.wantEachOnce(1) // a refused event takes no number
 	})
 }
+
+func TestASenderCanPassTheDuplicateFlagOn(t *testing.T) {
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		q, err := event.Open[bool](patient(t), b.Open(), "relayed")
+		must(t, err)
+		sender := q.NewSender()
+		for _, flag := range []bool{true, false} {
+			must(t, sender.Send(patient(t), "k", flag, event.WithPossibleDuplicate(flag)))
+		}
+		must(t, sender.Close())
+
+		ctx, stop := context.WithCancel(patient(t))
+		defer stop()
+		var flags []bool
+		must(t, q.Listen(ctx, func(_ context.Context, batch *event.Batch[bool]) error {
+			for _, e := range batch.Events {
+				flags = append(flags, e.PossibleDuplicate)
+			}
+			stop()
+			return nil
+		}))
+		if !slices.Equal(flags, []bool{true, false}) {
+			t.Errorf("the flags are %v, want those that were sent", flags)
+		}
+	})
+}

@@ -18,7 +18,7 @@ func relay[In, Out any](ctx context.Context, in *event.Queue[In], out *event.Que
 	err := in.Listen(ctx, func(ctx context.Context, b *event.Batch[In]) error {
 		for _, e := range b.Events {
 			origin := event.WithMetadata(map[string]string{originLabel: e.ID.String()})
-			if err := sender.Send(ctx, e.Key, convert(e.Value), origin); err != nil {
+			if err := sender.Send(ctx, e.Key, convert(e.Value), origin, event.WithPossibleDuplicate(e.PossibleDuplicate)); err != nil {
 				return e.Fail(err)
 			}
 		}
