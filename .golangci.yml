@@ -45,7 +45,7 @@ linters:
             - $gostd
             - github.com/gridrun-go/gridrun
             - github.com/redis/go-redis/v9
-            - github.com/robfig/cron/v3
+            - github.com/netresearch/go-cron
             - github.com/vmihailenco/msgpack/v5
             - golang.org/x/sync
           deny:

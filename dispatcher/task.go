@@ -2,7 +2,6 @@ package dispatcher
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/gridrun-go/gridrun/internal/work"
 )
@@ -27,9 +26,9 @@ func (*taskDispatcher) Dispatch(_ context.Context, offer *Offer) Decision {
 	if content.Kind != work.KindTask {
 		return Pass()
 	}
-	payload, err := content.Values.Encode(content.Work)
+	payload, err := work.EncodeTask(content.Values, content.Type, content.Work)
 	if err != nil {
-		return Abort(fmt.Errorf("gridrun: cannot encode the payload of task %q: %w", content.Type, err))
+		return Abort(err)
 	}
 	return decide(work.Answer{Verdict: work.Accept, Payload: payload})
 }

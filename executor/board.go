@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/gridrun-go/gridrun/internal/store"
 )
@@ -13,12 +14,14 @@ import (
 type board struct {
 	weights map[string]int
 
-	mu     sync.Mutex
-	lanes  map[store.Lane]*readyLane
-	barred map[int]bool // partitions that must answer a sweep before they are claimed from
-	turns  uint64
-	served map[string]float64 // by queue: tasks taken, divided by its weight
-	clock  float64            // what the queue that was picked last had been served
+	mu        sync.Mutex
+	lanes     map[store.Lane]*readyLane
+	barred    map[int]bool         // partitions that must answer a sweep before they are claimed from
+	throttled map[string]time.Time // until when a type's limit allows nothing
+	frees     uint64               // counts the news that a limit has room again
+	turns     uint64
+	served    map[string]float64 // by queue: tasks taken, divided by its weight
+	clock     float64            // what the queue that was picked last had been served
 }
 
 type readyLane struct {
@@ -32,10 +35,11 @@ type pick struct {
 	lane      store.Lane
 	partition int
 	most      int
+	frees     uint64
 }
 
 func newBoard(weights map[string]int) *board {
-	return &board{weights: weights, lanes: map[store.Lane]*readyLane{}, barred: map[int]bool{}, served: map[string]float64{}}
+	return &board{weights: weights, lanes: map[store.Lane]*readyLane{}, barred: map[int]bool{}, throttled: map[string]time.Time{}, served: map[string]float64{}}
 }
 
 // add notes that a lane has tasks in a partition.
@@ -85,14 +89,14 @@ func (b *board) take(free int, suspectAllowed bool) (pick, bool) {
 	defer b.mu.Unlock()
 	var best *readyLane
 	for _, ready := range b.lanes {
-		if (suspectAllowed || !ready.Suspect) && (best == nil || b.compare(ready, best) < 0) {
+		if (suspectAllowed || !ready.Suspect) && !b.isThrottled(ready.Lane) && (best == nil || b.compare(ready, best) < 0) {
 			best = ready
 		}
 	}
 	if best == nil {
 		return pick{}, false
 	}
-	next := pick{lane: best.Lane, partition: best.partitions[0], most: b.share(best.Queue, free)}
+	next := pick{lane: best.Lane, partition: best.partitions[0], most: b.share(best.Queue, free), frees: b.frees}
 	if best.Suspect {
 		next.most = 1
 	}
@@ -131,4 +135,29 @@ func (b *board) charge(queue string, tasks int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.served[queue] += float64(tasks) / float64(b.weights[queue])
+}
+
+// throttle passes over the pick's type for a while, and says so, unless room was freed during the claim.
+func (b *board) throttle(denied pick, d time.Duration) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if denied.frees == b.frees {
+		b.throttled[denied.lane.Type] = time.Now().Add(d)
+	}
+	return denied.frees == b.frees
+}
+
+// unthrottle ends a type's wait, or all types' if it is "".
+func (b *board) unthrottle(taskType string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.frees++
+	if delete(b.throttled, taskType); taskType == "" {
+		clear(b.throttled)
+	}
+}
+
+func (b *board) isThrottled(lane store.Lane) bool {
+	until, ok := b.throttled[lane.Type]
+	return ok && lane.Role == store.RoleTask && time.Now().Before(until)
 }

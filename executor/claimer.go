@@ -30,9 +30,8 @@ type claimer struct {
 
 type claimCall struct {
 	pick
-	attempts []*attempt.Attempt
-	more     bool
-	err      error
+	attempt.Haul
+	err error
 }
 
 func newClaimer(w *worker) *claimer {
@@ -67,7 +66,7 @@ func (c *claimer) run(ctx context.Context) {
 	}
 	c.startWaiting()
 	for _, call := range c.waiting {
-		for _, a := range call.attempts {
+		for _, a := range call.Attempts {
 			a.HandBack()
 		}
 	}
@@ -97,7 +96,7 @@ func (c *claimer) claimIfFree(ctx context.Context) {
 	c.inFlight++
 	c.slow.Reset(slowClaim)
 	go func() {
-		call.attempts, call.more, call.err = c.holder.Claim(ctx, next.partition, next.lane, next.most)
+		call.Haul, call.err = c.holder.Claim(ctx, next.partition, next.lane, next.most)
 		c.answers <- call
 	}()
 }
@@ -113,21 +112,24 @@ func (c *claimer) receive(call *claimCall) {
 	if call == c.current {
 		c.current = nil
 	}
-	if call.more {
+	if call.More {
 		c.board.add(call.partition, call.lane)
 	}
-	c.board.charge(call.lane.Queue, len(call.attempts))
+	if wait := min(call.Throttled, c.core.conn.PollInterval()); wait > 0 && c.board.throttle(call.pick, wait) {
+		time.AfterFunc(wait, c.signal)
+	}
+	c.board.charge(call.lane.Queue, len(call.Attempts))
 
 	settled := func() {
 		c.clearSuspect(call)
 		c.unsettled.Add(-1)
 		c.signal()
 	}
-	for _, a := range call.attempts {
+	for _, a := range call.Attempts {
 		a.Settled = settled
 	}
-	c.unsettled.Add(int64(len(call.attempts)))
-	if len(call.attempts) > 0 {
+	c.unsettled.Add(int64(len(call.Attempts)))
+	if len(call.Attempts) > 0 {
 		c.waiting = append(c.waiting, call)
 	} else {
 		c.clearSuspect(call)
@@ -143,16 +145,16 @@ func (c *claimer) clearSuspect(call *claimCall) {
 func (c *claimer) startWaiting() {
 	for len(c.waiting) > 0 {
 		call := c.waiting[0]
-		n := min(len(call.attempts), c.core.config.concurrency-int(c.running.Load()))
+		n := min(len(call.Attempts), c.core.config.concurrency-int(c.running.Load()))
 		if n <= 0 {
 			return
 		}
 		// Quick tasks are over by the time the last one has begun. Their results then share one
 		// call, and the next claim is a full one.
 		send := c.store.GatherReports(call.partition)
-		c.slots.start(call.attempts[:n], c.core.handlerFor(call.lane))
+		c.slots.start(call.Attempts[:n], c.core.handlerFor(call.lane))
 		send()
-		if call.attempts = call.attempts[n:]; len(call.attempts) == 0 {
+		if call.Attempts = call.Attempts[n:]; len(call.Attempts) == 0 {
 			c.waiting[0], c.waiting = nil, c.waiting[1:]
 		}
 	}

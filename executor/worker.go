@@ -52,7 +52,7 @@ func (w *worker) run(ctx context.Context) error {
 	defer w.store.Close(errStopped)
 
 	hints := w.store.Subscribe(store.Hints{
-		Ready: w.hinted, Due: w.sweeper.sweepIn,
+		Ready: w.hinted, Due: w.sweeper.sweepIn, Freed: w.freed,
 		Connected: func(partition int) { w.sweeper.sweepIn(partition, 0) },
 	})
 	taking, stopTaking := context.WithCancel(ctx)
@@ -100,6 +100,11 @@ func (w *worker) found(partition int, lane store.Lane) {
 	}
 }
 
+func (w *worker) freed(taskType string) {
+	w.board.unthrottle(taskType)
+	w.signal()
+}
+
 func (w *worker) hinted(partition int, lane store.Lane) {
 	if w.store.Routes().MayOwe(lane, w.core.config.weights) {
 		w.sweeper.sweepIn(partition, 0)
@@ -123,6 +128,7 @@ func (w *worker) sweep(ctx context.Context, partition int) (next time.Duration, 
 		if _, err := w.store.LoadRoutes(ctx, partition); err != nil {
 			return 0, err
 		}
+		w.freed("") // a limit may have been raised
 	}
 	routes := w.store.Routes()
 	for _, lane := range survey.Ready {
@@ -136,5 +142,8 @@ func (w *worker) sweep(ctx context.Context, partition int) (next time.Duration, 
 			}
 		}
 	}
-	return survey.Next, nil
+	if survey.Firing == 0 {
+		err = w.store.FireDue(ctx, partition)
+	}
+	return store.Sooner(survey.Next, survey.Firing), err
 }

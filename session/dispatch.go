@@ -68,16 +68,8 @@ func (s *ProcessingSession) describe(w any, result reflect.Type, options []submi
 		return nil, err
 	}
 	o := &content.Options
-	if own, ok := content.Work.(interface{ SubmitOptions() []submission.Option }); ok {
-		if err := work.Apply(o, own.SubmitOptions()); err != nil {
-			return nil, err
-		}
-	}
-	if err := work.Apply(o, options); err != nil {
+	if err := work.Gather(o, content.Work, options); err != nil {
 		return nil, err
-	}
-	if o.Name == "" && (o.Policy.Reusable || o.Policy.UniqueFor > 0) {
-		return nil, fmt.Errorf("gridrun: %q is to be unique, but has no ID to be unique by: add WithID", content.Type)
 	}
 	o.Policy.Session = s.name
 	return content, nil
@@ -90,13 +82,5 @@ func typeName(content *work.Content[submission.Event]) (string, error) {
 	case work.KindValue:
 		return reflect.TypeOf(content.Work).String(), nil
 	}
-	task, ok := content.Work.(work.Task)
-	if !ok {
-		return "", fmt.Errorf("gridrun: %T is not a task: give it a method Type() string, with the receiver that you submit", content.Work)
-	}
-	name := task.Type()
-	if err := work.CheckLabel("task type", name); err != nil {
-		return "", fmt.Errorf("%w (%T)", err, task)
-	}
-	return name, nil
+	return work.TypeName(content.Work)
 }

@@ -18,6 +18,8 @@ var (
 	ErrSessionClosed = errors.New("gridrun: the session is closed")
 	// ErrNotAccepted means that every dispatcher passed the work.
 	ErrNotAccepted = errors.New("gridrun: no dispatcher accepted the work")
+	// ErrFinal refuses a signal to a submission that has ended.
+	ErrFinal = errors.New("gridrun: the submission has ended")
 	// ErrWrongType means that an ID belongs to a submission of another type.
 	ErrWrongType = errors.New("gridrun: wrong type")
 	// ErrLimit is wrapped by the refusal of a value that is too large or too deep, or a name that is too long.
@@ -36,6 +38,7 @@ const (
 	ReasonDeadline   Reason = "deadline"    // the submission's deadline passed
 	ReasonHoldLimit  Reason = "hold-limit"  // it kept its key for too long
 	ReasonUnlocked   Reason = "unlocked"    // an operator forced its key free
+	ReasonDuplicate  Reason = "duplicate"   // a child was not submitted, because its ID was taken
 	ReasonWorkerLost Reason = "worker-lost" // the process that ran it died, froze or lost Redis
 	ReasonEncoding   Reason = "encoding"    // a payload, state or result could not be decoded or encoded
 )

@@ -24,11 +24,13 @@ type Waiting string
 
 // What a submission can wait for.
 const (
-	WaitingForSlot   Waiting = "slot"   // it is ready, and runs when its turn comes
-	WaitingForWorker Waiting = "worker" // it is ready, but no live executor can run it; only Status tells this from a slot
-	WaitingForKey    Waiting = "key"    // for earlier tasks of its key
-	WaitingForResume Waiting = "resume" // its key is parked
-	WaitingForTime   Waiting = "time"   // until Status.DueAt
+	WaitingForSlot     Waiting = "slot"   // it is ready, and runs when its turn comes
+	WaitingForWorker   Waiting = "worker" // it is ready, but no live executor can run it; only Status tells this from a slot
+	WaitingForKey      Waiting = "key"    // for earlier tasks of its key
+	WaitingForResume   Waiting = "resume" // its key is parked
+	WaitingForChildren Waiting = "children"
+	WaitingForSignal   Waiting = "signal" // until Status.DueAt, if the wait has a timeout
+	WaitingForTime     Waiting = "time"   // until Status.DueAt
 )
 
 // Progress is what a handler last reported.
@@ -44,6 +46,8 @@ type Status struct {
 	Key        string
 	Queue      string // empty for the grid
 	Session    string // the name of the session that submitted it, if it has one
+	Parent     ID     // of a child
+	Schedule   string // that submitted it, if one did
 	Priority   int
 	Attributes map[string]string
 

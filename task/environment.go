@@ -47,6 +47,27 @@ func (e *Environment) ReportProgress(done, total int, message string) {
 // the worker's grace period to finish, checkpoint or yield before its context ends.
 func (e *Environment) Draining() <-chan struct{} { return e.run().Draining() }
 
+// Firing is the firing of a schedule that a task serves.
+type Firing struct {
+	Schedule string
+	Time     time.Time // for which it was planned, however late it runs
+	Manual   bool      // it came from schedule.FireNow
+}
+
+// Firing returns the firing that submitted the task, if a schedule did.
+func (e *Environment) Firing() (Firing, bool) {
+	f := e.run().Info().Firing
+	if f == nil {
+		return Firing{}, false
+	}
+	return Firing{Schedule: f.Schedule, Time: f.Time.Time(), Manual: f.Manual}, true
+}
+
+// Resumable is a *ResumableEnvironment, whatever its state's type.
+type Resumable interface{ resumable() *Environment }
+
+func (e *ResumableEnvironment[S]) resumable() *Environment { return e.Environment }
+
 // ResumableEnvironment is the Environment of a ResumableTask.
 type ResumableEnvironment[S any] struct {
 	*Environment

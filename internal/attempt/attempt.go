@@ -20,6 +20,7 @@ type Attempt struct {
 	claim  *claim
 	record *store.Record
 	info   work.Info
+	permit string // if its type's concurrency is capped
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -33,7 +34,8 @@ type Attempt struct {
 	progress  progressThrottle
 	steps     map[string][]byte // saved by this run
 	lastState []byte
-	advances  int // new steps and states saved by this run
+	timedOut  map[work.SignalWait]bool // waits whose timeout this run has been told of
+	advances  int                      // new steps and states saved by this run
 }
 
 // Handler does a submission's work and returns its encoded result.
@@ -43,7 +45,7 @@ func newAttempt(base context.Context, c *claim, claimed store.Claimed) *Attempt 
 	a := &Attempt{claim: c, record: claimed.Record, lastState: claimed.Checkpoint, info: work.Info{
 		ID: claimed.ID, Type: claimed.Lane.Type, Key: claimed.Key, Attributes: claimed.Policy.Attributes,
 		Attempt: claimed.Failures + 1, MaxAttempts: cmp.Or(claimed.Policy.MaxAttempts, work.DefaultMaxAttempts),
-		PossibleDuplicate: claimed.PossibleDuplicate(), Payload: claimed.Payload, State: claimed.Checkpoint,
+		PossibleDuplicate: claimed.PossibleDuplicate(), Firing: claimed.Policy.Firing, Payload: claimed.Payload, State: claimed.Checkpoint,
 	}}
 	a.ctx, a.cancel = context.WithCancelCause(base)
 	return a
@@ -167,6 +169,9 @@ func (a *Attempt) deliver(report *store.Report, try int) {
 	}
 	report.Answer = func(_ bool, err error) {
 		h := a.claim.holder
+		if err == nil && a.permit != "" {
+			h.store.ReturnPermit(a.info.Type, a.permit) // only now is the lease surely over; otherwise it lapses
+		}
 		if err == nil || h.store.Context().Err() != nil {
 			a.settle()
 			return

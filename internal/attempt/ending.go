@@ -26,7 +26,7 @@ func (a *Attempt) ending(result []byte, err error) (report *store.Report) {
 
 	cause := context.Cause(a.ctx)
 	if yield, ok := errors.AsType[*work.YieldError](err); ok && yield.State != nil {
-		return &store.Report{Verb: store.Yield, Data: yield.State, Delay: yield.Delay}
+		return a.yielding(yield)
 	}
 	if panicked, ok := errors.AsType[*panicError](err); ok {
 		a.claim.holder.store.Conn().Logger().Error("gridrun: a handler panicked",
@@ -51,6 +51,16 @@ func (a *Attempt) ending(result []byte, err error) (report *store.Report) {
 		report.Delay = after.Delay
 	}
 	return report
+}
+
+func (a *Attempt) yielding(yield *work.YieldError) *store.Report {
+	switch {
+	case len(yield.Groups) > 0:
+		return a.claim.holder.store.SpawnReport(work.Ref{ID: a.info.ID, Born: a.record.Born}, yield.State, yield.Groups)
+	case yield.Signal != nil:
+		return store.ListenReport(yield.State, yield.Signal)
+	}
+	return &store.Report{Verb: store.Yield, Data: yield.State, Delay: yield.Delay}
 }
 
 // interruption ends a run through no fault of its own. If the submission is no longer ours, the

@@ -48,6 +48,7 @@ type claim struct {
 	partition int
 	token     string
 	asked     time.Time
+	permitted time.Time // when its permits were last asked for or renewed; only renewals touch it later
 	lease     *lease.Lease
 
 	// Guarded by holder.mu.
@@ -73,21 +74,6 @@ func (h *Holder) Close() {
 	h.keeper.Close()
 }
 
-// Claim takes up to most tasks of a lane, and reports whether the lane has more. The caller must
-// Execute or HandBack each attempt.
-func (h *Holder) Claim(ctx context.Context, partition int, lane store.Lane, most int) (attempts []*Attempt, more bool, err error) {
-	c := h.expect(partition)
-	asking, cancel := context.WithTimeout(ctx, h.Lease)
-	defer cancel()
-	tasks, more, err := h.store.Claim(asking, partition, lane, most, c.token, h.Lease)
-	if conn.Uncertain(err) {
-		releasing, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_ = h.store.Release(releasing, partition, c.token) // failing that, the lease runs out
-	}
-	return c.begin(h.base, tasks), more, err
-}
-
 // Hold makes placed work the holder's own from the moment it is stored. The caller submits it, then
 // calls begin, which returns nil unless it was stored. The run inherits the values of ctx.
 func (h *Holder) Hold(ctx context.Context, sub *store.Submission) (begin func() *Attempt) {
@@ -95,10 +81,10 @@ func (h *Holder) Hold(ctx context.Context, sub *store.Submission) (begin func() 
 	sub.Token, sub.Lease = c.token, h.Lease
 	return func() *Attempt {
 		if sub.Fate != store.Stored {
-			c.begin(ctx, nil)
+			c.begin(ctx, nil, nil)
 			return nil
 		}
-		return c.begin(context.WithoutCancel(ctx), []store.Claimed{{ID: sub.ID, Record: sub.Origin().Record}})[0]
+		return c.begin(context.WithoutCancel(ctx), []store.Claimed{{ID: sub.ID, Record: sub.Origin().Record}}, nil)[0]
 	}
 }
 
@@ -113,17 +99,20 @@ func (h *Holder) forget(c *claim) {
 // expect registers a claim before it is asked for, since a revocation can overtake the reply.
 func (h *Holder) expect(partition int) *claim {
 	c := &claim{holder: h, partition: partition, token: store.NewToken(h.Name), asked: time.Now()}
+	c.permitted = c.asked
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.claims[c.token] = c
 	return c
 }
 
-func (c *claim) begin(base context.Context, tasks []store.Claimed) []*Attempt {
+func (c *claim) begin(base context.Context, tasks []store.Claimed, permits []string) []*Attempt {
 	h := c.holder
 	attempts := make([]*Attempt, len(tasks))
 	for i, claimed := range tasks {
-		attempts[i] = newAttempt(base, c, claimed)
+		if attempts[i] = newAttempt(base, c, claimed); permits != nil {
+			attempts[i].permit = permits[i]
+		}
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -196,13 +185,4 @@ func (h *Holder) revoke(token, id, reason string) {
 	default:
 		c.revoked[id] = cause
 	}
-}
-
-func (h *Holder) renew(ctx context.Context, partition int, tokens []string) (lost []string, err error) {
-	err = h.store.Renew(ctx, partition, tokens, h.Lease, store.Hints{
-		Revoked: h.revoke,
-		Lost:    func(token string) { lost = append(lost, token) },
-	})
-	h.outage.Observe(err)
-	return lost, err
 }

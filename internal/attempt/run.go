@@ -52,6 +52,32 @@ func (a *Attempt) LoadStep(ctx context.Context, name string) ([]byte, error) {
 	return a.claim.holder.store.LoadStep(ctx, a.info.ID, name)
 }
 
+// LoadChildren implements work.Run.
+func (a *Attempt) LoadChildren(ctx context.Context, group string) ([]work.Child, error) {
+	if err := a.checkHeld(); err != nil || !a.record.HasChildren() {
+		return nil, err
+	}
+	return a.claim.holder.store.LoadChildren(ctx, a.info.ID, group)
+}
+
+// LoadSignal implements work.Run. It tells of a timeout once, so that a second wait begins afresh.
+func (a *Attempt) LoadSignal(ctx context.Context, name string, n int) (value []byte, timedOut bool, err error) {
+	if err := a.checkHeld(); err != nil {
+		return nil, false, err
+	}
+	if value, timedOut, err = a.claim.holder.store.LoadSignal(ctx, a.info.ID, name, n); !timedOut {
+		return value, false, err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	wait := work.SignalWait{Name: name, N: n}
+	if a.timedOut == nil {
+		a.timedOut = map[work.SignalWait]bool{}
+	}
+	timedOut, a.timedOut[wait] = !a.timedOut[wait], true
+	return nil, timedOut, nil
+}
+
 // save stores a report and waits for the answer.
 func (a *Attempt) save(ctx context.Context, report *store.Report) error {
 	if err := a.checkHeld(); err != nil {

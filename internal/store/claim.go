@@ -25,12 +25,17 @@ type Claimed struct {
 	Checkpoint []byte
 }
 
-// Claim takes up to most ready tasks of one lane under a lease with the given token. It also
-// reports whether the lane has more.
-func (s *Store) Claim(ctx context.Context, partition int, lane Lane, most int, token string, lease time.Duration) (tasks []Claimed, more bool, err error) {
-	reply, err := s.conn.Run(ctx, partition, claimScript, lane.String(), min(most, batch.MaxItems), token, int64(work.MillisOf(lease)))
+// Claim takes up to most ready tasks of one lane under a lease with the given token. It also reports
+// whether the lane has more. If the partition has newer routes than those whose limits the caller has
+// obeyed, it loads them and takes nothing.
+func (s *Store) Claim(ctx context.Context, partition int, lane Lane, most int, token string, lease time.Duration, obeyed *Routes) (tasks []Claimed, more bool, err error) {
+	reply, err := s.conn.Run(ctx, partition, claimScript, lane.String(), min(most, batch.MaxItems), token, int64(work.MillisOf(lease)), obeyed.Version)
 	if err != nil {
 		return nil, false, err
+	}
+	if reply == nil {
+		_, err := s.LoadRoutes(ctx, partition)
+		return nil, true, err
 	}
 	list := conn.List(reply)
 	s.logNotes(conn.String(list[0]))

@@ -44,7 +44,7 @@ func (f fixture) must(err error) {
 
 func (f fixture) claim(token string, want int) []Claimed {
 	f.t.Helper()
-	tasks, _, err := f.Claim(f.t.Context(), 0, Lane{Type: "job"}, 10, token, time.Hour)
+	tasks, _, err := f.Claim(f.t.Context(), 0, Lane{Type: "job"}, 10, token, time.Hour, f.Routes())
 	if err != nil || len(tasks) != want {
 		f.t.Fatalf("claimed %d tasks, %v; want %d", len(tasks), err, want)
 	}

@@ -15,6 +15,7 @@ type Hints struct {
 	Ready     func(partition int, lane Lane)        // the lane is no longer empty
 	Due       func(partition int, in time.Duration) // upkeep is needed sooner than before
 	Revoked   func(token, id, reason string)        // the submission became final under its handler
+	Freed     func(taskType string)                 // a limited type may have room again
 	Lost      func(token string)                    // from Renew only
 	Connected func(partition int)                   // hints may have been missed
 }
@@ -37,6 +38,8 @@ func (h Hints) deliver(partition int, lines string) {
 			}
 		case len(f) == 4 && f[0] == "revoked" && h.Revoked != nil:
 			h.Revoked(f[1], unescape(f[2]), f[3])
+		case len(f) == 2 && f[0] == "freed" && h.Freed != nil:
+			h.Freed(unescape(f[1]))
 		case len(f) == 2 && f[0] == "lost" && h.Lost != nil:
 			h.Lost(f[1])
 		}

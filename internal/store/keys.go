@@ -156,7 +156,7 @@ var ErrMovedOn = errors.New("gridrun: the key has moved on to another task")
 
 // ActOnKey reports whether the action applied to the key as it was. If id is given, the action must fall on that task.
 func (s *Store) ActOnKey(ctx context.Context, key string, action KeyAction, id string) (applied bool, err error) {
-	answer, err := s.write(ctx, s.conn.NewWriter(), s.partitionOfKey(key), keyScript, escape(key), string(action), escape(id))
+	answer, err := s.writeOnce(ctx, s.partitionOfKey(key), keyScript, escape(key), string(action), escape(id))
 	if answer == "moved-on" {
 		return false, fmt.Errorf("%w: %q is no longer at the head of %q", ErrMovedOn, id, key)
 	}

@@ -16,23 +16,29 @@ func (s *Store) Place(subs []*Submission) {
 	bulk := len(subs) > bulkShare
 	partition, free := s.fillingPartition(), 0
 	for _, sub := range subs {
-		sub.ID = sub.Options.Name
-		if key := sub.Options.Key; key != "" {
-			if sub.ID == "" {
-				sub.ID = work.RandomName()
+		sub.ID = s.idFor(sub.Options.Key, sub.Options.Name, func() int {
+			if bulk && free%bulkShare == 0 {
+				partition = s.nextPartition()
 			}
-			sub.ID = work.Qualify(key, sub.ID)
-		}
-		if sub.ID != "" {
-			sub.partition = s.PartitionOf(sub.ID)
-			continue
-		}
-		if bulk && free%bulkShare == 0 {
-			partition = s.nextPartition()
-		}
-		free++
-		sub.ID, sub.partition, sub.anywhere = work.NewID(partition, len(s.partitions)), partition, !bulk
+			free++
+			sub.anywhere = !bulk
+			return partition
+		})
+		sub.partition = s.PartitionOf(sub.ID)
 	}
+}
+
+// idFor returns a submission's ID. It asks for a partition only if neither a key nor a name decides it.
+func (s *Store) idFor(key, name string, choose func() int) string {
+	switch {
+	case key != "" && name == "":
+		return work.Qualify(key, work.RandomName())
+	case key != "":
+		return work.Qualify(key, name)
+	case name != "":
+		return name
+	}
+	return work.NewID(choose(), len(s.partitions))
 }
 
 func (s *Store) fillingPartition() int { return int(s.filling.Load() % uint32(len(s.partitions))) }

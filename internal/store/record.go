@@ -47,9 +47,12 @@ const (
 
 // The marks that Go reads or sets, as in records.lua.
 const (
-	markSteps  = "s"
-	markRepeat = "r"
-	markLarge  = "l"
+	markSteps     = "s"
+	markChildren  = "f"
+	markJoining   = "j"
+	markListening = "n"
+	markRepeat    = "r"
+	markLarge     = "l"
 )
 
 // largePayload is the size from which a claim reads payloads one by one, to stay within its bytes.
@@ -57,6 +60,9 @@ const largePayload = 16 << 10
 
 // PossibleDuplicate reports whether an earlier run may have done some of the next one's work.
 func (r *Record) PossibleDuplicate() bool { return strings.Contains(r.marks, markRepeat) }
+
+// HasChildren reports whether any group of children is stored.
+func (r *Record) HasChildren() bool { return strings.Contains(r.marks, markChildren) }
 
 // HasSteps reports whether any step's result is stored.
 func (r *Record) HasSteps() bool { return strings.Contains(r.marks, markSteps) }

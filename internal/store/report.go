@@ -24,6 +24,8 @@ const (
 	Fail       Verb = "fail"
 	Retry      Verb = "retry"
 	Yield      Verb = "yield"
+	Spawn      Verb = "spawn"  // yield until children are final
+	Listen     Verb = "listen" // yield until a signal comes
 	Interrupt  Verb = "interrupt"
 )
 
@@ -33,7 +35,7 @@ type Report struct {
 	ID, Token string
 	Data      []byte
 	Delay     time.Duration // of Retry and Yield
-	Name      string        // of a Step
+	Name      string        // of a Step, and what a Listen waits for
 	// Answer, if set, learns whether the token still held the submission. It must not block.
 	Answer func(applied bool, err error)
 }

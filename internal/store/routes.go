@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -15,10 +13,7 @@ import (
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
-var (
-	routesScript  = script("routes")
-	rerouteScript = script("reroute")
-)
+var rerouteScript = script("reroute")
 
 // Queue is a registered queue.
 type Queue struct {
@@ -29,11 +24,17 @@ type Queue struct {
 	Host       string            `json:"host"` // that registered it
 }
 
-// Routes is one version of the registered queues. Every partition has a copy, and refuses a submit
-// that was routed by an older one, so sessions need not ask before they submit.
+// Table is the rules that all partitions share.
+type Table struct {
+	Queues []Queue          `json:"queues,omitempty"` // by name
+	Limits map[string]Limit `json:"limits,omitempty"` // by task type
+}
+
+// Routes is one version of the Table. Every partition has a copy, and refuses a submit or a claim that
+// went by an older one, so nobody needs to ask first.
 type Routes struct {
 	Version int64
-	Queues  []Queue
+	Table
 
 	byType sync.Map // of *typeRoutes
 }
@@ -125,60 +126,6 @@ func (r *Routes) MayOwe(lane Lane, queues map[string]int) bool {
 	routedBy, _ := strconv.ParseInt(lane.Epoch, 36, 64) // none is version 0
 	return lane.Queue == "" && lane.Role == RoleTask && routedBy < r.Version &&
 		slices.ContainsFunc(r.forType(lane.Type).candidates, func(c candidate) bool { return queues[c.Name] > 0 })
-}
-
-// Routes returns the newest routes that the store has seen.
-func (s *Store) Routes() *Routes { return s.routes.Load() }
-
-// LoadRoutes reads a partition's copy of the routes.
-func (s *Store) LoadRoutes(ctx context.Context, partition int) (*Routes, error) {
-	routes, _, err := s.runRoutes(ctx, partition)
-	return routes, err
-}
-
-func (s *Store) runRoutes(ctx context.Context, partition int, args ...any) (routes *Routes, table string, err error) {
-	reply, err := s.conn.Run(ctx, partition, routesScript, args...)
-	if err != nil {
-		return nil, "", err
-	}
-	routes, table = &Routes{}, conn.String(conn.List(reply)[1])
-	if table != "" {
-		routes.Version, _ = strconv.ParseInt(conn.String(conn.List(reply)[0]), 10, 64)
-		if err := json.Unmarshal([]byte(table), &routes.Queues); err != nil {
-			return nil, "", fmt.Errorf("gridrun: the stored queues are damaged: %w", err)
-		}
-	}
-	for known := s.routes.Load(); known.Version < routes.Version; known = s.routes.Load() {
-		s.routes.CompareAndSwap(known, routes)
-	}
-	return routes, table, nil
-}
-
-// SetQueue registers the queue of that name, or removes it if q is nil. When it returns nil, every
-// partition enforces the change.
-func (s *Store) SetQueue(ctx context.Context, name string, q *Queue) error {
-	routes, table, err := s.runRoutes(ctx, 0)
-	for err == nil {
-		queues := slices.DeleteFunc(append([]Queue{}, routes.Queues...), func(q Queue) bool { return q.Name == name })
-		if q != nil {
-			queues = append(queues, *q)
-		}
-		slices.SortFunc(queues, func(a, b Queue) int { return cmp.Compare(a.Name, b.Name) })
-		// A fleet that registers the same queue at every start makes no new version.
-		if old := routes.Find(name); old == nil && q == nil || old != nil && q != nil && old.routesLike(q) {
-			return s.eachPartition(ctx, func(ctx context.Context, partition int) error {
-				_, _, err := s.runRoutes(ctx, partition, "copy", routes.Version, table)
-				return err
-			})
-		}
-		wanted, _ := json.Marshal(queues) // numbers and checked strings always encode
-		routes, table, err = s.runRoutes(ctx, 0, "change", routes.Version, wanted)
-	}
-	return err
-}
-
-func (q *Queue) routesLike(other *Queue) bool {
-	return slices.Equal(q.Patterns, other.Patterns) && maps.Equal(q.Attributes, other.Attributes) && q.MaxBacklog == other.MaxBacklog
 }
 
 // Reroute routes a batch of a lane's ready tasks again, and reports whether there were any.

@@ -113,6 +113,10 @@ func (s *Snapshot) Status() submission.Status {
 		Executor: holderOf(s.token), Attempt: s.Failures + 1, Errors: parseFailures(s.ID, s.errors),
 		SubmittedAt: submitted.Time(),
 	}
+	parent, _, _ := strings.Cut(s.Policy.Parent, " ")
+	if status.Parent = submission.ID(unescape(parent)); s.Policy.Firing != nil {
+		status.Schedule = s.Policy.Firing.Schedule
+	}
 	ran, end := s.ran, s.taken
 	switch {
 	case s.Final():
@@ -128,6 +132,10 @@ func (s *Snapshot) Status() submission.Status {
 		if lock.ParkedAt != 0 {
 			status.Waiting = submission.WaitingForResume
 		}
+	case strings.Contains(s.marks, markJoining):
+		status.Waiting = submission.WaitingForChildren
+	case strings.Contains(s.marks, markListening):
+		status.Waiting, status.DueAt = submission.WaitingForSignal, s.due.Time()
 	case s.due != 0:
 		status.Waiting, status.DueAt = submission.WaitingForTime, s.due.Time()
 	default:

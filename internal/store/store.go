@@ -32,6 +32,10 @@ type Store struct {
 	routes    atomic.Pointer[Routes] // the newest seen
 	admitting sync.Mutex             // spares this store's batches from competing for the admission lock
 
+	writers       sync.Pool // for calls that are not batched, so that each does not leave a receipt of its own
+	delivering    *conn.Outages
+	permitUpdates *batch.Batcher[*permitUpdate]
+
 	filling    atomic.Uint32 // counts up to the partition whose batch is being filled
 	anywhere   *batch.Batcher[*pendingSubmit]
 	partitions []partitionBatchers
@@ -49,6 +53,9 @@ func New(c *conn.Conn) *Store {
 	s := &Store{conn: c, partitions: make([]partitionBatchers, c.Partitions())}
 	s.ctx, s.stop = context.WithCancelCause(c.Context())
 	s.routes.Store(&Routes{})
+	s.writers.New = func() any { return c.NewWriter() }
+	s.delivering = c.NewOutages("delivering to other partitions")
+	s.permitUpdates = batch.New(s.sendPermitUpdates)
 	s.anywhere = s.newAnywhereBatcher()
 	for p := range s.partitions {
 		submitter, reporter, canceller := c.NewWriter(), c.NewWriter(), c.NewWriter()
@@ -66,6 +73,7 @@ func New(c *conn.Conn) *Store {
 func (s *Store) Close(cause error) {
 	s.stop(cause)
 	s.anywhere.Wait()
+	s.permitUpdates.Wait()
 	for _, p := range s.partitions {
 		p.submits.Wait()
 		p.reports.Wait()
@@ -100,6 +108,13 @@ func (s *Store) write(ctx context.Context, w *conn.Writer, partition int, script
 		return "", err
 	}
 	return s.logNotes(reply), nil
+}
+
+// writeOnce is write for a caller that has no Writer.
+func (s *Store) writeOnce(ctx context.Context, partition int, script *conn.Script, args ...any) (string, error) {
+	w := s.writers.Get().(*conn.Writer)
+	defer s.writers.Put(w)
+	return s.write(ctx, w, partition, script, args...)
 }
 
 // logNotes logs the lines that commit puts after a reply, and returns the reply.

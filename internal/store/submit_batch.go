@@ -107,7 +107,15 @@ func (s *Store) trySubmits(w *conn.Writer, partition int, items []*pendingSubmit
 	}
 	defer release()
 
-	args := append(make([]any, 0, 1+3*len(items)), routes.Version)
+	reply, err = s.write(s.ctx, w, partition, submitScript, submitArgs(routes.Version, items)...)
+	if conn.Uncertain(err) {
+		return "", Uncertain, err
+	}
+	return reply, NotStored, err
+}
+
+func submitArgs(header any, items []*pendingSubmit) []any {
+	args := append(make([]any, 0, 1+3*len(items)), header)
 	var how, record string
 	for _, item := range items {
 		start := ""
@@ -116,9 +124,5 @@ func (s *Store) trySubmits(w *conn.Writer, partition int, items []*pendingSubmit
 		}
 		args = append(args, start, escape(item.ID), item.Payload)
 	}
-	reply, err = s.write(s.ctx, w, partition, submitScript, args...)
-	if conn.Uncertain(err) {
-		return "", Uncertain, err
-	}
-	return reply, NotStored, err
+	return args
 }

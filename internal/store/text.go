@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/gridrun-go/gridrun/internal/conn"
 )
@@ -11,9 +12,12 @@ import (
 // Scripts split their data at spaces, newlines and colons, so users' text is stored with those
 // percent-encoded. Generated IDs and ordinary names stay as they are.
 
-func needsEscape(c byte) bool { return c <= ' ' || c == '%' || c == ':' || c == 0x7f }
-
 func escape(text string) string {
+	// Stored text may end up in JSON, which would alter bytes that are not UTF-8.
+	binary := !utf8.ValidString(text)
+	needsEscape := func(c byte) bool {
+		return c <= ' ' || c == '%' || c == ':' || c == 0x7f || binary && c >= utf8.RuneSelf
+	}
 	plain := 0
 	for plain < len(text) && !needsEscape(text[plain]) {
 		plain++

@@ -103,7 +103,7 @@ func (r *modelRun) stepClaim(t *rapid.T) {
 		return r.ready(task) && task.partition == like.partition && task.lane == like.lane
 	})
 	c := &modelClaim{token: r.unique("worker") + "/token", partition: like.partition, open: map[string]*modelTask{}}
-	claimed, more, err := r.store.Claim(t.Context(), c.partition, like.lane, most, c.token, modelAge.Duration())
+	claimed, more, err := r.store.Claim(t.Context(), c.partition, like.lane, most, c.token, modelAge.Duration(), r.store.Routes())
 	modelMust(t, err)
 	modelEqual(t, "tasks claimed", len(claimed), min(most, len(slices.DeleteFunc(slices.Clone(line), (*modelTask).overdue))))
 

@@ -34,6 +34,14 @@ func MillisOf(d time.Duration) Millis {
 	return ms
 }
 
+// MillisAt converts a time, and the zero Time to zero.
+func MillisAt(t time.Time) Millis {
+	if t.IsZero() {
+		return 0
+	}
+	return Millis(t.UnixMilli())
+}
+
 // Duration converts m.
 func (m Millis) Duration() time.Duration { return time.Duration(m) * time.Millisecond }
 
@@ -62,6 +70,16 @@ type Policy struct {
 	UniqueFor     Millis            `json:"unique_for,omitempty"`
 	Continue      bool              `json:"continue,omitempty"` // its failure does not park its key
 	HoldLimit     Millis            `json:"hold_limit,omitempty"`
+	Parent        string            `json:"parent,omitempty"` // "<ID> <submitted>", as scripts write them
+	Slot          string            `json:"slot,omitempty"`   // where the parent keeps this child's outcome
+	Firing        *Firing           `json:"firing,omitempty"`
+}
+
+// Firing is the firing of a schedule that a task serves.
+type Firing struct {
+	Schedule string `json:"schedule"`
+	Time     Millis `json:"time"`
+	Manual   bool   `json:"manual,omitempty"`
 }
 
 // The defaults that workers apply. Those that scripts apply are in the store's Lua.

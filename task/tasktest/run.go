@@ -100,3 +100,7 @@ func (r *run) end() {
 	defer r.mu.Unlock()
 	r.ended = true
 }
+
+func (r *run) LoadChildren(context.Context, string) ([]work.Child, error) { return nil, nil }
+
+func (r *run) LoadSignal(context.Context, string, int) ([]byte, bool, error) { return nil, false, nil }

@@ -1,6 +1,6 @@
 -- Takes ready tasks of one lane under a new lease. A replay finds the lease, and returns its tasks.
--- Arguments: lane, most tasks, token, lease duration.
--- Reply: notes, what is left in the ready list, and the tasks in groups: a record, a checkpoint, then
+-- Arguments: lane, most tasks, token, lease duration, the version of the routes whose limits were obeyed.
+-- Reply: nil if there are newer routes. Else notes, what is left in the ready list, and the tasks in groups: a record, a checkpoint, then
 --   the ID and payload of each task that has them.
 --include exit
 
@@ -61,8 +61,9 @@ local function replay(ids)
   put_scored('leases', token, digits(now + duration))
 end
 
-allow_when_full()
 local claimed = get('claims', token)
+if not claimed and tonumber(get('routes', 'version') or 0) > tonumber(ARGV[6]) then return nil end
+allow_when_full()
 if claimed then replay(words(claimed)) else claim() end
 
 local notes_text = commit('')

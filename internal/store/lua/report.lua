@@ -48,6 +48,48 @@ function ending.yield(rec, state, delay)
   pause(rec, SUSPENDED, 'suspended', tonumber(delay))
 end
 
+-- Returns a function that reads the next "<length>:<bytes>" of text, or nil at its end.
+local function sized_fields(text)
+  local at = 1
+  return function()
+    local size, from = string.match(text, '^(%d+):()', at)
+    if not size then return nil end
+    at = from + size
+    return string.sub(text, from, at - 1)
+  end
+end
+
+local function suspend(rec, state, waits_for, due)
+  save_checkpoint(rec, state)
+  clear_suspicion(rec)
+  mark(rec, waits_for)
+  if due then wait_until(rec, SUSPENDED, due) else move(rec, SUSPENDED) end
+  announce(rec, 'suspended')
+end
+
+-- data is the state, then pairs of a field and its value for the parent's hash; a field "" is a batch
+-- of children to submit.
+function ending.spawn(rec, data)
+  local field = sized_fields(data)
+  local state = field()
+  for name in field do
+    if name == '' then post('submit', field()) else put('children:' .. rec.id, name, field()) end
+  end
+  mark(rec, CHILDREN)
+  suspend(rec, state, JOINING)
+end
+
+-- awaited is "<timeout> <n> <name>". The signal may have come since the handler looked.
+function ending.listen(rec, state, awaited)
+  local signals, timeout, signal = 'signals:' .. rec.id, string.match(awaited, '^(%d+) (.*)$')
+  if get(signals, 'value ' .. signal) then return ending.yield(rec, state, 0) end
+  local due = timeout ~= '0' and after(tonumber(timeout))
+  put(signals, 'awaited', signal)
+  put(signals, 'until ' .. signal, due and digits(due))
+  mark(rec, SIGNALS)
+  suspend(rec, state, LISTENING, due)
+end
+
 ending.interrupt = interrupt
 
 return once(function()

@@ -1,5 +1,6 @@
 -- Stores a batch of submissions.
--- Arguments: the version of the routes that were applied, then per submission: start, ID, payload.
+-- Arguments: the version of the routes that were applied (and " <partition> <entry>" if the batch comes
+--   from an outbox), then per submission: start, ID, payload.
 --   start is "<how> <record>", with the record in state "-"; "" repeats the one before. how is
 --   "+<delay>", "@<time>", "=<lease>" for work that the submitter holds, or "?0" to store nothing.
 -- Reply: "stale" if there are newer routes. Else the time, then a word per submission: "+" if it was
@@ -44,7 +45,12 @@ local function admit(id, text, how, amount)
 end
 
 return once(function()
-  if tonumber(get('routes', 'version') or 0) > tonumber(ARGV[2]) then return 'stale' end
+  local version, source, entry = string.match(ARGV[2], '^(%d+) ?(%d*) ?(.*)$')
+  if tonumber(get('routes', 'version') or 0) > tonumber(version) then return 'stale' end
+  if source ~= '' then
+    allow_when_full() -- it was accepted before, and a parent that waits for it is part of the backlog
+    if not is_news(source, entry) then return 'known' end
+  end
   local ids, answers = load_arguments(4, 3), {}
   local how, amount, text, policy, model
   for n, id in ipairs(ids) do
@@ -66,6 +72,8 @@ return once(function()
     if not answer then
       put('bodies', id, ARGV[3 * n + 2])
       if policy.session then put_scored('session:' .. policy.session, submitted .. ' ' .. id, '0') end
+    elseif policy.parent then
+      tell_parent(policy, FAILED .. NOW .. ' 1  {"reason":"duplicate","message":"another submission has its ID"}')
     end
     answers[n] = answer or '+'
   end

@@ -1,7 +1,8 @@
 -- Does a bounded part of what time has made due. Any process may run it, at any time.
 -- Arguments: "<queue>:<pattern>" for each of the caller's failure handlers.
 -- Reply: notes, milliseconds until there is more to do (-1 if nothing is planned), the ready lanes
---   with their counts, and the version of the routes.
+--   with their counts, the version of the routes, the length of the outbox, and milliseconds until a
+--   schedule is due (-1 if none is).
 --include runs
 
 local BUDGET = 500 -- submissions, for each kind of work
@@ -47,7 +48,9 @@ end
 
 local function wake(id)
   local rec = load(id)
-  if rec and rec.due ~= '' and not is_final(rec) then make_ready(rec) end
+  if not rec or rec.due == '' or is_final(rec) then return end
+  unmark(rec, LISTENING)
+  make_ready(rec)
 end
 
 local function purge(group)
@@ -71,5 +74,11 @@ local reply = commit('')
 
 -- Expiry is not urgent: only a backlog of it brings the caller back before its next poll.
 if (earliest('expiry') or math.huge) <= now then plan(now) end
-local pause = next_due and math.min(next_due - now, 86400000) or -1
-return {reply, pause, call('HGETALL', prefix .. 'ready'), get('routes', 'version') or '0'}
+local function pause_until(at)
+  return at and math.max(math.min(at - now, 86400000), 0) or -1
+end
+
+return {
+  reply, pause_until(next_due), call('HGETALL', prefix .. 'ready'), get('routes', 'version') or '0',
+  call('XLEN', prefix .. 'outbox'), pause_until(earliest('firings')),
+}

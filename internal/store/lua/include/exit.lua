@@ -1,6 +1,7 @@
 -- The one way out: every success, failure, cancellation and removal passes through here.
 --include leases
 --include notices
+--include outbox
 
 local KEEP_DONE, KEEP_FAILED, KEPT_ERRORS = 3600000, 7 * 86400000, 20
 local EVENT_OF = {[DONE] = 'done', [FAILED] = 'failed', [CANCELLED] = 'cancelled'}
@@ -21,8 +22,9 @@ end
 local function drop_saved_state(rec)
   if has(rec, CHECKPOINT) then put('checkpoints', rec.id, false) end
   if has(rec, STEPS) then drop('steps:' .. rec.id) end
-  unmark(rec, CHECKPOINT)
-  unmark(rec, STEPS)
+  if has(rec, CHILDREN) then drop('children:' .. rec.id) end
+  if has(rec, SIGNALS) then drop('signals:' .. rec.id) end
+  rec.marks = string.gsub(rec.marks, '[' .. CHECKPOINT .. STEPS .. CHILDREN .. SIGNALS .. ']', '')
 end
 
 -- Removes a final submission and all that belongs to it.
@@ -60,11 +62,24 @@ local function withdraw(rec)
   if call('LPOS', list, rec.id, 'RANK', -1, 'MAXLEN', 500) then call('LREM', list, -1, rec.id) end
 end
 
+local function tell_family(rec)
+  if has(rec, JOINING) then
+    local children = 'children:' .. rec.id
+    for n = 1, tonumber(get(children, 'broods') or 0) do
+      post('orphaned', get(children, 'brood ' .. n) .. '\n' .. rec.id .. ' ' .. rec.submitted)
+    end
+  end
+  if rec.policy.parent then
+    tell_parent(rec.policy, rec.state .. (rec.state ~= CANCELLED and get(rec.state == DONE and 'bodies' or 'errors', rec.id) or ''))
+  end
+end
+
 local function finish(rec, state)
   if rec.state == READY then withdraw(rec) end
   move(rec, state)
   if rec.policy.deadline or rec.policy.hold_limit then put_scored('deadlines', rec.id, false) end
   if rec.key ~= '' then keys().finish(rec) end
+  if rec.marks ~= '' or rec.policy.parent then tell_family(rec) end
   if state == DONE and rec.marks ~= '' then drop_saved_state(rec) end
   if state == FAILED then give_notice(rec) end
   announce(rec, EVENT_OF[state])

@@ -6,6 +6,7 @@ local DONE, FAILED, CANCELLED = 'D', 'F', 'C'
 
 -- Marks say which optional data a submission has, so that the others pay for none of it.
 local CHECKPOINT, STEPS, ERRORS, PROGRESS, REPEAT, LARGE = 'c', 's', 'e', 'p', 'r', 'l'
+local CHILDREN, SIGNALS, JOINING, LISTENING = 'f', 'g', 'j', 'n' -- has them; is suspended until it has more
 local PINNED, WAIVED = 'k', 'w' -- failed, but kept in its key's line; retried past its deadline
 
 local RECORD = '^(.) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d*) (%a*) (%w*) ([^ ]*) ([^ ]+) ([^ ]*) (.*)$'
@@ -27,7 +28,7 @@ local function template_of(text)
       policy_text = policy, policy = options,
       -- Starting and succeeding change nothing of a plain submission but its record and its body.
       plain = marks == '' and watchers == '' and key == '' and not options.deadline and options.keep_done ~= 0 and
-        not options.unique_for,
+        not options.unique_for and not options.parent,
     }}
     templates[text] = template
   end

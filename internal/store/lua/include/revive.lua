@@ -9,6 +9,8 @@ local function revive(rec)
   local deadline = rec.policy.deadline
   if deadline and deadline <= now then mark(rec, WAIVED) elseif deadline then set_alarm('deadlines', rec.id, deadline) end
   move(rec, RETRYING)
+  unmark(rec, JOINING)
+  unmark(rec, LISTENING)
   announce(rec, 'retrying')
 
   if rec.key == '' then return make_ready(rec) end

@@ -3,7 +3,7 @@
 --include snapshots
 
 local count_deltas, to_back, to_front = {}, {}, {}
-local hints, messages, notes = {}, {}, {}
+local hints, messages, notes, effects = {}, {}, {}, {}
 local soonest -- the earliest timer or deadline that this script has set
 local before_commit = {} -- what other includes still have to write
 
@@ -105,6 +105,8 @@ local function commit(reply)
     variadic('LPUSH', 'ready:' .. lane, backwards)
   end
   flush_counts()
+  if #effects > 0 and call('XLEN', prefix .. 'outbox') == 0 then hint('due 0') end
+  for _, effect in ipairs(effects) do call('XADD', prefix .. 'outbox', '*', effect[1], effect[2]) end
   if #hints > 0 then publish('work', table.concat(hints, '\n')) end
   for mailbox, snapshots in pairs(messages) do publish('watch:' .. mailbox, table.concat(snapshots)) end
   table.insert(notes, 1, reply)

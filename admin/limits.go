@@ -1,0 +1,62 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+)
+
+// Limit bounds the runs of one task type across all workers, queues and partitions. A task that it holds
+// back stays ready: it takes no slot and uses no attempt.
+type Limit struct {
+	// Concurrency is the most tasks under a lease at once; 0 means any number. A dead worker's share
+	// comes back after twice its lease.
+	Concurrency int
+	// Rate is the most runs that start in each Per, retries and resumptions included; 0 means any number.
+	Rate int
+	// Per is a second by default.
+	Per time.Duration
+	// Burst is how many runs may start at once after a lull. By default it is what the rate allows in
+	// 100 milliseconds, and at least 1.
+	Burst int
+}
+
+// SetLimit sets a task type's limit; the zero Limit removes it. Once it has returned nil, every later
+// claim obeys it. Runs that began while the type had no cap on concurrency do not count towards one.
+func (c *Client) SetLimit(ctx context.Context, taskType string, limit Limit) error {
+	const most, longest = 1_000_000_000, 366 * 24 * time.Hour
+	if err := work.CheckLabel("task type", taskType); err != nil {
+		return err
+	}
+	switch {
+	case min(limit.Concurrency, limit.Rate, limit.Burst) < 0 || max(limit.Concurrency, limit.Rate, limit.Burst) > most:
+		return fmt.Errorf("gridrun: a limit's numbers go from 0 to %d, unlike those of %+v", most, limit)
+	case limit.Per < 0 || limit.Per > longest:
+		return fmt.Errorf("gridrun: a limit's Per goes up to a year, not %v", limit.Per)
+	case limit.Rate == 0 && (limit.Per != 0 || limit.Burst != 0):
+		return fmt.Errorf("gridrun: the limit of %q has a Per or a Burst, but no Rate", taskType)
+	}
+	stored := store.Limit{Concurrency: limit.Concurrency, Rate: limit.Rate}
+	if limit.Rate > 0 {
+		stored.Per = work.MillisOf(cmp.Or(limit.Per, time.Second))
+		stored.Burst = cmp.Or(limit.Burst, max(min(int(int64(limit.Rate)*100/int64(stored.Per)), limit.Rate), 1))
+	}
+	return c.store.SetLimit(ctx, taskType, stored)
+}
+
+// Limits returns the limits by task type, with their defaults filled in.
+func (c *Client) Limits(ctx context.Context) (map[string]Limit, error) {
+	routes, err := c.store.LoadRoutes(ctx, 0)
+	if err != nil {
+		return nil, err
+	}
+	limits := make(map[string]Limit, len(routes.Limits))
+	for taskType, l := range routes.Limits {
+		limits[taskType] = Limit{Concurrency: l.Concurrency, Rate: l.Rate, Per: l.Per.Duration(), Burst: l.Burst}
+	}
+	return limits, nil
+}

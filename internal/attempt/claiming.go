@@ -1,0 +1,92 @@
+package attempt
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/store"
+)
+
+// Haul is what a claim has brought. The caller must Execute or HandBack each attempt.
+type Haul struct {
+	Attempts  []*Attempt
+	More      bool          // the lane may have more
+	Throttled time.Duration // if positive, the type's limit allows nothing for this long, unless a permit is freed
+}
+
+// permitLife is long enough that a permit outlasts its task's lease, which is only granted or renewed
+// within one lease of the permit.
+func (h *Holder) permitLife() time.Duration { return 2 * h.Lease }
+
+// Claim takes up to most tasks of a lane, as far as their type's limit allows.
+func (h *Holder) Claim(ctx context.Context, partition int, lane store.Lane, most int) (Haul, error) {
+	asking, cancel := context.WithTimeout(ctx, h.Lease)
+	defer cancel()
+	c, routes := h.expect(partition), h.store.Routes()
+
+	grant := &store.Grant{}
+	if limit, limited := routes.Limits[lane.Type]; limited && lane.Role == store.RoleTask {
+		var err error
+		if grant, err = h.store.AskPermits(asking, lane.Type, limit, most, h.permitLife()); err != nil {
+			grant = &store.Grant{Wait: time.Second} // the fault is not this partition's
+			h.outage.Observe(err)
+		}
+		if most = grant.Runs; most == 0 {
+			c.begin(h.base, nil, nil)
+			return Haul{More: true, Throttled: max(grant.Wait, time.Millisecond)}, nil
+		}
+	}
+
+	tasks, more, err := h.store.Claim(asking, partition, lane, most, c.token, h.Lease, routes)
+	if !conn.Uncertain(err) || h.release(ctx, c) {
+		h.store.ReturnUnused(grant, len(tasks))
+	}
+	return Haul{Attempts: c.begin(h.base, tasks, grant.Permits), More: more}, err
+}
+
+// release undoes a claim whose reply never came. Failing that, its lease runs out.
+func (h *Holder) release(ctx context.Context, c *claim) bool {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	return h.store.Release(ctx, c.partition, c.token) == nil
+}
+
+// renew implements lease.Renew. A claim whose permits cannot be renewed is left to run out.
+func (h *Holder) renew(ctx context.Context, partition int, tokens []string) (lost []string, err error) {
+	lose := func(token string) { lost = append(lost, token) }
+	for _, token := range tokens {
+		if !h.renewPermits(ctx, token) {
+			lose(token)
+		}
+	}
+	if tokens = slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return slices.Contains(lost, token) }); len(tokens) > 0 {
+		err = h.store.Renew(ctx, partition, tokens, h.Lease, store.Hints{Revoked: h.revoke, Lost: lose})
+		h.outage.Observe(err)
+	}
+	return lost, err
+}
+
+func (h *Holder) renewPermits(ctx context.Context, token string) bool {
+	var taskType string
+	var permits []string
+	h.mu.Lock()
+	c := h.claims[token]
+	if c != nil {
+		for _, a := range c.attempts {
+			if a != nil && a.permit != "" {
+				taskType, permits = a.info.Type, append(permits, a.permit)
+			}
+		}
+	}
+	h.mu.Unlock()
+	if permits == nil {
+		return true
+	}
+	asked := time.Now()
+	if err := h.store.RenewPermits(ctx, taskType, permits, h.permitLife()); err == nil {
+		c.permitted = asked
+	}
+	return time.Since(c.permitted) < h.Lease*3/4 // the last quarter is for the renewal that follows
+}

@@ -1,0 +1,49 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+var (
+	signalScript     = script("signal")
+	readSignalScript = script("read_signal")
+)
+
+const maxSignals = 10_000
+
+// Signal stores a signal for a task.
+func (s *Store) Signal(ctx context.Context, id, name string, value []byte) error {
+	answer, err := s.writeOnce(ctx, s.PartitionOf(id), signalScript, escape(id), escape(name), value, maxSignals)
+	switch answer {
+	case "gone":
+		return NotFound(id)
+	case "final":
+		return fmt.Errorf("%w, so it cannot get signal %q (ID %q)", submission.ErrFinal, name, id)
+	case "full":
+		return fmt.Errorf("gridrun: %w: a task may get %d signals, and %q has had them", submission.ErrLimit, maxSignals, id)
+	}
+	return err
+}
+
+func signalField(name string, n int) string { return strconv.Itoa(n) + " " + escape(name) }
+
+// LoadSignal implements work.Run's method for a task.
+func (s *Store) LoadSignal(ctx context.Context, id, name string, n int) (value []byte, timedOut bool, err error) {
+	reply, err := s.conn.Run(ctx, s.PartitionOf(id), readSignalScript, escape(id), signalField(name, n))
+	if err != nil {
+		return nil, false, err
+	}
+	return asBytes(conn.List(reply)[0]), conn.Int(conn.List(reply)[1]) == 1, nil
+}
+
+// ListenReport returns the report with which a task yields until a signal comes.
+func ListenReport(state []byte, wait *work.SignalWait) *Report {
+	timeout := strconv.FormatInt(int64(work.MillisOf(wait.Timeout)), 10)
+	return &Report{Verb: Listen, Data: state, Name: timeout + " " + signalField(wait.Name, wait.N)}
+}

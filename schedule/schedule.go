@@ -1,0 +1,180 @@
+// Package schedule submits tasks again and again, by a cron expression or at an interval. Schedules are
+// stored in the grid. Any running executor fires them, with no leader, and each firing is submitted once.
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// ErrNotFound is wrapped by the error for a schedule that does not exist.
+var ErrNotFound = errors.New("gridrun: no such schedule")
+
+// Task is a task of any kind, whatever its result.
+type Task interface{ work.Task }
+
+// Set creates the schedule of that name, or updates it. An update keeps a pause, and keeps the next
+// firing unless the timing or zone changes, so every process may call Set as it starts.
+func Set(ctx context.Context, g *grid.Grid, name string, timing Timing, task Task, options ...Option) error {
+	c := config{Schedule: store.Schedule{Name: name, Rule: timing.rule}}
+	if err := cmp.Or(timing.mistake, work.Apply(&c, options)); err != nil {
+		return err
+	}
+	timetable, err := c.Rule.Parse()
+	if err != nil {
+		return err
+	}
+	return change(ctx, g, name, func(s *store.Store, old *store.Schedule, now time.Time) (*store.Schedule, error) {
+		sch := c.Schedule
+		if sch.Task, err = work.NewSpec(s.Conn().Values(), task, c.submitOptions); err != nil {
+			return nil, err
+		}
+		if sch.Task.ID != "" || sch.Task.RunAt != 0 || sch.Task.Policy.Deadline != 0 {
+			return nil, fmt.Errorf("gridrun: WithID, WithRunAt and WithDeadline fit one submission, not every firing of schedule %q", name)
+		}
+		if sch.Next = work.MillisAt(timetable.Next(now)); sch.Next == 0 {
+			return nil, fmt.Errorf("gridrun: cron expression %q names no time that will come", c.Rule.Cron)
+		}
+		if old != nil {
+			if sch.Paused, sch.Last, sch.LastID = old.Paused, old.Last, old.LastID; old.Rule == sch.Rule {
+				sch.Next = old.Next
+			}
+		}
+		return &sch, nil
+	})
+}
+
+// Pause stops a schedule's firings. Those that fall in the pause are never submitted.
+func Pause(ctx context.Context, g *grid.Grid, name string) error {
+	return changeExisting(ctx, g, name, func(_ *store.Store, sch *store.Schedule, _ time.Time) error {
+		sch.Paused = true
+		return nil
+	})
+}
+
+// Resume ends a pause.
+func Resume(ctx context.Context, g *grid.Grid, name string) error {
+	return changeExisting(ctx, g, name, func(_ *store.Store, sch *store.Schedule, now time.Time) error {
+		timetable, err := sch.Rule.Parse()
+		if err == nil && sch.Paused {
+			sch.Paused, sch.Next = false, work.MillisAt(timetable.Next(now))
+		}
+		return err
+	})
+}
+
+// FireNow submits a schedule's task once more, whatever its pause or overlap, and returns the ID once it is stored.
+func FireNow(ctx context.Context, g *grid.Grid, name string) (submission.ID, error) {
+	var id string
+	err := changeExisting(ctx, g, name, func(s *store.Store, sch *store.Schedule, now time.Time) error {
+		id = s.Fire(sch, now, true)
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return submission.ID(id), withStore(g, func(s *store.Store) error { return s.AwaitFiring(ctx, name) })
+}
+
+// Delete removes a schedule. What it has submitted stays.
+func Delete(ctx context.Context, g *grid.Grid, name string) error {
+	return change(ctx, g, name, func(_ *store.Store, old *store.Schedule, _ time.Time) (*store.Schedule, error) {
+		return nil, checkFound(old, name)
+	})
+}
+
+// Info describes a schedule.
+type Info struct {
+	Name        string
+	Cron        string        // empty for an interval
+	Every       time.Duration // 0 for a cron expression
+	Zone        string
+	Type        string // of its task
+	Missed      MissedPolicy
+	SkipOverlap bool
+	Paused      bool
+	Next        time.Time // zero while it is paused
+	Last        time.Time // of the last firing that was submitted, if any
+	LastID      submission.ID
+}
+
+func infoOf(sch *store.Schedule) Info {
+	info := Info{
+		Name: sch.Name, Cron: sch.Rule.Cron, Every: sch.Rule.Every.Duration(), Zone: cmp.Or(sch.Rule.Zone, "UTC"), Type: sch.Task.Type,
+		Missed: MissedPolicy(slices.Index(storedPolicies, sch.Missed)), SkipOverlap: sch.SkipOverlap, Paused: sch.Paused,
+		Last: sch.Last.Time(), LastID: submission.ID(sch.LastID),
+	}
+	if !sch.Paused {
+		info.Next = sch.Next.Time()
+	}
+	return info
+}
+
+// Get describes one schedule.
+func Get(ctx context.Context, g *grid.Grid, name string) (info Info, err error) {
+	err = withStore(g, func(s *store.Store) error {
+		sch, err := s.Schedule(ctx, name)
+		if err = cmp.Or(err, checkFound(sch, name)); err == nil {
+			info = infoOf(sch)
+		}
+		return err
+	})
+	return info, err
+}
+
+// List describes all schedules, by name.
+func List(ctx context.Context, g *grid.Grid) (infos []Info, err error) {
+	err = withStore(g, func(s *store.Store) error {
+		all, err := s.Schedules(ctx)
+		for _, name := range slices.Sorted(maps.Keys(all)) {
+			infos = append(infos, infoOf(all[name]))
+		}
+		return err
+	})
+	return infos, err
+}
+
+func checkFound(sch *store.Schedule, name string) error {
+	if sch == nil {
+		return fmt.Errorf("%w: %q", ErrNotFound, name)
+	}
+	return nil
+}
+
+func withStore(g *grid.Grid, use func(*store.Store) error) error {
+	if g == nil {
+		return errors.New("gridrun: schedules need a grid, not nil")
+	}
+	s := store.New((*conn.Conn)(g))
+	defer s.Close(nil)
+	return use(s)
+}
+
+func change(ctx context.Context, g *grid.Grid, name string, apply func(*store.Store, *store.Schedule, time.Time) (*store.Schedule, error)) error {
+	if err := work.CheckLabel("schedule name", name); err != nil {
+		return err
+	}
+	return withStore(g, func(s *store.Store) error {
+		return s.ChangeSchedule(ctx, name, func(old *store.Schedule, now time.Time) (*store.Schedule, error) { return apply(s, old, now) })
+	})
+}
+
+func changeExisting(ctx context.Context, g *grid.Grid, name string, apply func(*store.Store, *store.Schedule, time.Time) error) error {
+	return change(ctx, g, name, func(s *store.Store, sch *store.Schedule, now time.Time) (*store.Schedule, error) {
+		if err := checkFound(sch, name); err != nil {
+			return nil, err
+		}
+		return sch, apply(s, sch, now)
+	})
+}

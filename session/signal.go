@@ -1,0 +1,24 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// Signal sends a value to the task that has the ID, and returns once it is stored. The task need not be
+// waiting yet. It returns submission.ErrNotFound or submission.ErrFinal if there is no such task to tell.
+func Signal[V any](ctx context.Context, s *ProcessingSession, id submission.ID, signal task.Signal[V], value V) error {
+	if err := cmp.Or(closedError(s.store), work.CheckLabel("signal name", string(signal))); err != nil {
+		return err
+	}
+	encoded, err := s.store.Conn().Values().Encode(&value)
+	if err != nil {
+		return fmt.Errorf("gridrun: cannot encode signal %q: %w", signal, err)
+	}
+	return s.store.Signal(ctx, string(id), string(signal), encoded)
+}
