@@ -43,7 +43,9 @@ type config struct {
 // WithZone sets the time zone by its name, such as "Europe/Paris"; the default is UTC.
 func WithZone(name string) Option {
 	return func(c *config) error {
-		c.Rule.Zone = name
+		if c.Rule.Zone = name; name == "UTC" {
+			c.Rule.Zone = "" // naming the default is not a change of zone
+		}
 		return nil
 	}
 }

@@ -21,12 +21,18 @@ import (
 // ErrNotFound is wrapped by the error for a schedule that does not exist.
 var ErrNotFound = errors.New("gridrun: no such schedule")
 
+// maxName keeps the IDs of firings, which begin with the name, well within their own limit.
+const maxName = 200
+
 // Task is a task of any kind, whatever its result.
 type Task interface{ work.Task }
 
 // Set creates the schedule of that name, or updates it. An update keeps a pause, and keeps the next
 // firing unless the timing or zone changes, so every process may call Set as it starts.
 func Set(ctx context.Context, g *grid.Grid, name string, timing Timing, task Task, options ...Option) error {
+	if len(name) > maxName {
+		return fmt.Errorf("gridrun: schedule name %.32q... is over the limit of %d bytes: use a shorter one", name, maxName)
+	}
 	c := config{Schedule: store.Schedule{Name: name, Rule: timing.rule}}
 	if err := cmp.Or(timing.mistake, work.Apply(&c, options)); err != nil {
 		return err

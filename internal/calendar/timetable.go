@@ -70,6 +70,9 @@ func (t *Timetable) Next(after time.Time) time.Time {
 	// Each turn looks at one stretch of time in which the zone's offset stays the same.
 	for at := after.In(t.zone); ; {
 		start, end := at.ZoneBounds()
+		if !end.IsZero() && !end.After(at) { // where a zone is given by rule, ZoneBounds ends a leap year a day early
+			end = end.Add(24 * time.Hour)
+		}
 		from := after
 		if !start.IsZero() {
 			resume := start
