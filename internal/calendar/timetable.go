@@ -27,7 +27,7 @@ type Timetable struct {
 }
 
 // As in crontab, a day fits if either its day of the month or its day of the week does.
-var parser = cron.NewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom)
+var parser = cron.MustNewParser(cron.SecondOptional | cron.Minute | cron.Hour | cron.Dom | cron.Month | cron.Dow | cron.Descriptor | cron.DowOrDom)
 
 // Parse checks a rule.
 func (r Rule) Parse() (*Timetable, error) {
