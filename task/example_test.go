@@ -80,6 +80,80 @@ func ExampleResumableEnvironment_Yield() {
 	// Output: 3 runs, 1 attempt <nil>
 }
 
+type Square struct {
+	task.Returns[int]
+	N int
+}
+
+func (Square) Type() string { return "math.square" }
+
+type SumOfSquares struct{ task.Resumes[struct{}, int] }
+
+func (SumOfSquares) Type() string { return "math.sum-of-squares" }
+
+func ExampleSpawn() {
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	ex := executor.NewGrid(g, executor.WithConcurrency(1)) // a parent that waits holds no slot
+	executor.Handle(ex, func(_ context.Context, _ *task.Environment, t Square) (int, error) {
+		return t.N * t.N, nil
+	})
+	executor.HandleResumable(ex, func(ctx context.Context, env *task.ResumableEnvironment[struct{}], _ SumOfSquares) (int, error) {
+		squares, err := task.Spawn(env, "squares", []Square{{N: 3}, {N: 4}}).Wait(ctx)
+		if err != nil {
+			return 0, err // on the first run, a yield
+		}
+		sum := 0
+		for _, square := range squares {
+			if square.Err != nil {
+				return 0, task.Permanent(square.Err)
+			}
+			sum += square.Result
+		}
+		return sum, nil
+	})
+	defer start(ex)()
+
+	fmt.Println(must(session.Submit(ctx, s, SumOfSquares{})).Wait(ctx))
+	// Output: 25 <nil>
+}
+
+type Refund struct{ task.Resumes[struct{}, string] }
+
+func (Refund) Type() string { return "shop.refund" }
+
+func ExampleSignal() {
+	const Amount task.Signal[int] = "amount"
+
+	ctx := context.Background()
+	g := must(embedded.Open(ctx))
+	defer g.Close()
+	s := must(session.New(g))
+	defer s.Close()
+	ex := executor.NewGrid(g)
+	executor.HandleResumable(ex, func(ctx context.Context, env *task.ResumableEnvironment[struct{}], _ Refund) (string, error) {
+		amount, err := Amount.Wait(ctx, env, 24*time.Hour)
+		if errors.Is(err, task.ErrSignalTimeout) {
+			return "lapsed", nil
+		}
+		if err != nil {
+			return "", err // until the signal comes, a yield
+		}
+		return fmt.Sprint("refunded ", amount), nil
+	})
+	defer start(ex)()
+
+	out := must(session.Submit(ctx, s, Refund{}))
+	fmt.Println(session.Signal(ctx, s, out.ID(), Amount, 40))
+	fmt.Println(out.Wait(ctx))
+	// Output:
+	// <nil>
+	// refunded 40 <nil>
+}
+
 // start runs ex in the background. stop returns once it has drained.
 func start(ex executor.Executor) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())

@@ -110,3 +110,48 @@ func ExampleStepResult() {
 	// ch_1 <nil>
 	// done parcel for ch_1 [ship]
 }
+
+// Split divides an amount in several ways, and has a person choose one.
+type Split struct {
+	task.Resumes[struct{}, int]
+	Amount int
+	Ways   []int
+}
+
+func (Split) Type() string { return "bill.split" }
+
+const Choice task.Signal[int] = "choice"
+
+func split(ctx context.Context, env *task.ResumableEnvironment[struct{}], t Split) (int, error) {
+	var divisions []Divide
+	for _, ways := range t.Ways {
+		divisions = append(divisions, Divide{A: t.Amount, B: ways})
+	}
+	shares, err := task.Spawn(env, "shares", divisions).Wait(ctx)
+	if err != nil {
+		return 0, err
+	}
+	chosen, err := Choice.Wait(ctx, env, time.Hour)
+	if err != nil && !errors.Is(err, task.ErrSignalTimeout) { // which leaves the first
+		return 0, err
+	}
+	return shares[chosen].Result, task.Permanent(shares[chosen].Err)
+}
+
+func ExampleSpawned() {
+	ctx := context.Background()
+	run := tasktest.RunResumable(ctx, split, Split{Amount: 60, Ways: []int{2, 3}})
+	divisions, err := tasktest.Spawned[Divide](run, "shares")
+	fmt.Println(run.Groups, len(divisions), divisions[1].B, err)
+
+	run = run.Next(ctx, tasktest.WithChildResults("shares", 30, 20))
+	fmt.Println(run.Signal.Name, run.Signal.Timeout)
+
+	fmt.Println(run.Next(ctx, tasktest.WithSignal(Choice, 1)).Value)
+	fmt.Println(run.Next(ctx, tasktest.WithSignalTimeout()).Value)
+	// Output:
+	// [shares] 2 3 <nil>
+	// choice 1h0m0s
+	// 20
+	// 30
+}

@@ -6,6 +6,7 @@ import (
 	"github.com/gridrun-go/gridrun/internal/codec"
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
 )
 
 // Option sets the circumstances of a run.
@@ -21,10 +22,15 @@ type config struct {
 	payload   []byte
 	state     []byte
 	steps     map[string][]byte
+	spawned   map[string][]work.Spec
+	children  map[string][]work.Child
+	signals   map[string][][]byte
+	timedOut  map[nthSignal]bool
+	awaited   *SignalWait
 	attempt   int
 	duplicate bool
 
-	givenSteps map[string]any // encoded once all options, the codec among them, are known
+	encodings  []func() // of given values; called once all options, the codec among them, are known
 	drainAfter int
 }
 
@@ -47,17 +53,30 @@ func submit(t any, options []Option) config {
 
 // with returns the config of a new run, which shares nothing that it can change with c.
 func (c config) with(options []Option) config {
-	steps := map[string][]byte{}
-	maps.Copy(steps, c.steps)
-	c.steps, c.givenSteps, c.drainAfter = steps, map[string]any{}, neverDrains
+	c.steps, c.spawned, c.children = copyOf(c.steps), copyOf(c.spawned), copyOf(c.children)
+	c.signals, c.timedOut = copyOf(c.signals), copyOf(c.timedOut)
+	c.encodings, c.drainAfter = nil, neverDrains
 	c.submitted.Policy.Attributes = maps.Clone(c.submitted.Policy.Attributes)
 	for _, option := range options {
 		option(&c)
 	}
-	for name, result := range c.givenSteps {
-		c.steps[name] = c.mustEncode("the given step "+name, result)
+	for _, encode := range c.encodings {
+		encode()
 	}
+	c.checkJoined()
+	c.checkSignalled()
+	c.awaited = nil
 	return c
+}
+
+// copyOf is maps.Clone with a result that can always be written to.
+func copyOf[K comparable, V any](m map[K]V) map[K]V { return maps.Collect(maps.All(m)) }
+
+func idFor(key, name string) string {
+	if key == "" {
+		return name
+	}
+	return work.Qualify(key, name)
 }
 
 func (c config) mustEncode(what string, v any) []byte {
@@ -69,7 +88,7 @@ func (c config) mustEncode(what string, v any) []byte {
 }
 
 // WithSubmitOptions applies options as Submit does, after the task type's own. Those that a handler
-// can see take effect: the ID, which is random otherwise, the attributes and the most attempts.
+// can see take effect: the ID, which is random otherwise, the key, the attributes and the most attempts.
 func WithSubmitOptions(options ...submission.Option) Option {
 	return func(c *config) {
 		for _, option := range options {
@@ -114,7 +133,16 @@ func WithDrainingAfter(n int) Option {
 
 // WithStep stores a result for the named checkpoint.Step, whose function is then not called.
 func WithStep[T any](name string, result T) Option {
-	return func(c *config) { c.givenSteps[name] = &result }
+	return func(c *config) {
+		c.encodings = append(c.encodings, func() { c.steps[name] = c.mustEncode("the given step "+name, &result) })
+	}
+}
+
+// WithFiring runs the task as if a schedule had submitted it. The time is kept to the millisecond.
+func WithFiring(firing task.Firing) Option {
+	return func(c *config) {
+		c.submitted.Policy.Firing = &work.Firing{Schedule: firing.Schedule, Time: work.MillisAt(firing.Time), Manual: firing.Manual}
+	}
 }
 
 // Codec is grid.Codec, declared again so that a unit test need not link Redis.

@@ -25,9 +25,10 @@ type Result[R any] struct {
 	// Progress has every report as it was given, with none merged.
 	Progress []submission.Progress
 
-	run  *run
-	body body[R]
-	next config
+	run    *run
+	body   body[R]
+	next   config
+	groups []string
 }
 
 func execute[R any](ctx context.Context, c config, handler body[R]) *Result[R] {
@@ -50,8 +51,7 @@ func (r *Result[R]) settle(cause error) {
 	case r.Err == nil:
 		r.Ending = submission.StateDone
 	case yielded && yield.State != nil:
-		r.Ending, r.Err, r.Delay = submission.StateSuspended, nil, yield.Delay
-		r.next.state = yield.State
+		r.suspend(yield)
 	case cause != nil && !timedOut:
 		r.Ending = submission.StateSubmitted
 		r.next.duplicate = true
@@ -66,12 +66,25 @@ func (r *Result[R]) settle(cause error) {
 	}
 }
 
+func (r *Result[R]) suspend(yield *work.YieldError) {
+	r.Ending, r.Err, r.Delay = submission.StateSuspended, nil, yield.Delay
+	r.next.state = yield.State
+	for _, group := range yield.Groups {
+		r.groups = append(r.groups, group.Name)
+		r.next.spawned[group.Name] = group.Children
+	}
+	if wait := yield.Signal; wait != nil {
+		r.next.awaited = &SignalWait{Name: wait.Name, N: wait.N, Timeout: wait.Timeout}
+		delete(r.next.timedOut, nthSignal{wait.Name, wait.N})
+	}
+}
+
 // Yielded reports whether the handler gave up its worker.
 func (r *Result[R]) Yielded() bool { return r.Ending == submission.StateSuspended }
 
 // Next runs the task as the next worker would: with what is stored and, after a failure, as the next
 // attempt. It leaves r as it is, so one run can be continued in several ways. It panics if the task
-// is done or has failed.
+// is done or has failed, or waits for children or a signal that the options do not give it.
 func (r *Result[R]) Next(ctx context.Context, options ...Option) *Result[R] {
 	if r.Ending.Final() {
 		misuse("task %q has no next run, since it is %s (error: %v): check Ending.Final first", r.run.info.Type, r.Ending, r.Err)
@@ -88,6 +101,10 @@ type ResumableResult[S, R any] struct {
 	Checkpoints []S
 	// Steps names the steps that this run stored, in order. StepResult has their results.
 	Steps []string
+	// Groups names the groups of children that this run submitted and waits for. Spawned has their items.
+	Groups []string
+	// Signal is what this run yielded for; zero unless that is a signal.
+	Signal SignalWait
 }
 
 func withStates[S, R any](result *Result[R]) *ResumableResult[S, R] {
@@ -97,7 +114,10 @@ func withStates[S, R any](result *Result[R]) *ResumableResult[S, R] {
 		}
 		return state
 	}
-	r := &ResumableResult[S, R]{Result: result, Steps: result.run.stepNames}
+	r := &ResumableResult[S, R]{Result: result, Steps: result.run.stepNames, Groups: result.groups}
+	if wait := result.next.awaited; wait != nil {
+		r.Signal = *wait
+	}
 	for _, data := range result.run.checkpoints {
 		r.Checkpoints = append(r.Checkpoints, decode(data))
 	}

@@ -16,18 +16,20 @@ type run struct {
 	info     work.Info
 	draining chan struct{}
 
-	mu          sync.Mutex
-	config      config
-	ended       bool
-	checkpoints [][]byte
-	stepNames   []string
-	progress    []submission.Progress
+	mu            sync.Mutex
+	config        config
+	ended         bool
+	checkpoints   [][]byte
+	stepNames     []string
+	progress      []submission.Progress
+	toldOfTimeout map[nthSignal]bool
 }
 
 func newRun(c config) *run {
 	policy := c.submitted.Policy
-	r := &run{config: c, draining: make(chan struct{}), info: work.Info{
-		ID: c.submitted.Name, Type: c.task.Type(), Attributes: policy.Attributes,
+	r := &run{config: c, draining: make(chan struct{}), toldOfTimeout: map[nthSignal]bool{}, info: work.Info{
+		ID: idFor(c.submitted.Key, c.submitted.Name), Type: c.task.Type(), Key: c.submitted.Key,
+		Attributes: policy.Attributes, Firing: policy.Firing,
 		Attempt: c.attempt, MaxAttempts: cmp.Or(policy.MaxAttempts, work.DefaultMaxAttempts),
 		PossibleDuplicate: c.duplicate || c.attempt > 1,
 		Payload:           c.payload, State: c.state,
@@ -100,7 +102,3 @@ func (r *run) end() {
 	defer r.mu.Unlock()
 	r.ended = true
 }
-
-func (r *run) LoadChildren(context.Context, string) ([]work.Child, error) { return nil, nil }
-
-func (r *run) LoadSignal(context.Context, string, int) ([]byte, bool, error) { return nil, false, nil }

@@ -1,6 +1,6 @@
 // Package tasktest runs a handler in a unit test, on the calling goroutine and with no grid.
 //
-// The payload, state, steps and result are encoded and decoded as in production, so a field that
+// The payload, state, steps, children, signals and result are encoded as in production, so a field that
 // would not survive the trip does not survive here. No time passes: delays are reported, not waited
 // for. A handler's panic is not recovered, and a mistake in the test, such as a bad option, panics.
 package tasktest

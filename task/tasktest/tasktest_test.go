@@ -153,15 +153,24 @@ func TestMistakeInTheTestPanicsWithItsCause(t *testing.T) {
 		return func() { tasktest.RunNoResult(t.Context(), failPing, ping{}, option) }
 	}
 	for want, mistake := range map[string]func(){
-		"WithAttempt":       with(tasktest.WithAttempt(0)),
-		"no attempt 4":      with(tasktest.WithAttempt(4)),
-		"WithDrainingAfter": with(tasktest.WithDrainingAfter(-1)),
-		"WithCodec":         with(tasktest.WithCodec(nil)),
-		"WithMaxValueSize":  with(tasktest.WithMaxValueSize(0)),
-		"WithPriority":      with(tasktest.WithSubmitOptions(submission.WithPriority(101))),
-		"the given step":    with(tasktest.WithStep("step", make(chan int))),
-		"the payload":       with(tasktest.WithCodec(brokenCodec{})),
-		"no next run":       func() { tasktest.Run(t.Context(), divide, Divide{}).Next(t.Context()) },
+		"WithAttempt":         with(tasktest.WithAttempt(0)),
+		"no attempt 4":        with(tasktest.WithAttempt(4)),
+		"WithDrainingAfter":   with(tasktest.WithDrainingAfter(-1)),
+		"WithCodec":           with(tasktest.WithCodec(nil)),
+		"WithMaxValueSize":    with(tasktest.WithMaxValueSize(0)),
+		"WithPriority":        with(tasktest.WithSubmitOptions(submission.WithPriority(101))),
+		"the given step":      with(tasktest.WithStep("step", make(chan int))),
+		"the payload":         with(tasktest.WithCodec(brokenCodec{})),
+		"waits for no signal": with(tasktest.WithSignalTimeout()),
+		"the given signal":    with(tasktest.WithSignal(task.Signal[chan int]("s"), make(chan int))),
+		"the given result":    with(tasktest.WithChildResults("g", make(chan int))),
+		"WithChildResults":    func() { splitting(t).Next(t.Context()) },
+		"but got 1 outcomes":  func() { splitting(t).Next(t.Context(), tasktest.WithChildResults("shares", 1)) },
+		"pass WithSignal or":  func() { splitting(t).Next(t.Context(), tasktest.WithChildResults("shares", 1, 2)).Next(t.Context()) },
+		"with no timeout": func() {
+			tasktest.RunResumable(t.Context(), hearTwice, echo{}).Next(t.Context(), tasktest.WithSignalTimeout())
+		},
+		"no next run": func() { tasktest.Run(t.Context(), divide, Divide{}).Next(t.Context()) },
 	} {
 		t.Run(want, func(t *testing.T) {
 			defer func() {
@@ -202,19 +211,7 @@ func TestRunsMatchThoseOfARealWorker(t *testing.T) {
 		run = run.Next(t.Context())
 	}
 	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
-		g := b.Open()
-		ex := executor.NewGrid(g, executor.WithConcurrency(1))
-		executor.HandleResumable(ex, eventful(new([]string)))
-		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-		var wg sync.WaitGroup
-		wg.Go(func() { equal(t, "Run", ex.Run(ctx), nil) })
-		defer wg.Wait()
-		defer stop()
-		s, err := session.New(g)
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer s.Close()
+		ctx, s := serve(t, b, func(ex executor.Executor) { executor.HandleResumable(ex, eventful(new([]string))) })
 		out, err := session.Submit(ctx, s, Export{})
 		if err != nil {
 			t.Fatal(err)
@@ -223,4 +220,24 @@ func TestRunsMatchThoseOfARealWorker(t *testing.T) {
 		equal(t, "Wait", err, nil)
 		equal(t, "what the runs saw", run.Value, want)
 	})
+}
+
+// serve runs a worker until the test ends, and returns a session on its grid.
+func serve(t *testing.T, b *gridtest.Backend, register func(executor.Executor)) (context.Context, *session.ProcessingSession) {
+	g := b.Open()
+	ex := executor.NewGrid(g, executor.WithConcurrency(1))
+	register(ex)
+	s, err := session.New(g)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	var wg sync.WaitGroup
+	wg.Go(func() { equal(t, "Run", ex.Run(ctx), nil) })
+	t.Cleanup(func() {
+		s.Close()
+		stop()
+		wg.Wait()
+	})
+	return ctx, s
 }
