@@ -26,7 +26,8 @@ type Limit struct {
 }
 
 // SetLimit sets a task type's limit; the zero Limit removes it. Once it has returned nil, every later
-// claim obeys it. Runs that began while the type had no cap on concurrency do not count towards one.
+// claim obeys it. Runs that began while the type had no cap on concurrency do not count towards one,
+// and a new rate begins with a full burst.
 func (c *Client) SetLimit(ctx context.Context, taskType string, limit Limit) error {
 	const most, longest = 1_000_000_000, 366 * 24 * time.Hour
 	if err := work.CheckLabel("task type", taskType); err != nil {
@@ -38,7 +39,9 @@ func (c *Client) SetLimit(ctx context.Context, taskType string, limit Limit) err
 	case limit.Per < 0 || limit.Per > longest:
 		return fmt.Errorf("gridrun: a limit's Per goes up to a year, not %v", limit.Per)
 	case limit.Rate == 0 && (limit.Per != 0 || limit.Burst != 0):
-		return fmt.Errorf("gridrun: the limit of %q has a Per or a Burst, but no Rate", taskType)
+		return fmt.Errorf("gridrun: the limit of %q has a Per or a Burst, but no Rate: set one, or drop them", taskType)
+	case float64(limit.Burst)*float64(cmp.Or(limit.Per, time.Second)) > 100*float64(longest)*float64(limit.Rate):
+		return fmt.Errorf("gridrun: the Rate of %q takes over 100 years to earn a Burst of %d: lower the Burst", taskType, limit.Burst)
 	}
 	stored := store.Limit{Concurrency: limit.Concurrency, Rate: limit.Rate}
 	if limit.Rate > 0 {

@@ -89,7 +89,9 @@ func (b *board) take(free int, suspectAllowed bool) (pick, bool) {
 	defer b.mu.Unlock()
 	var best *readyLane
 	for _, ready := range b.lanes {
-		if (suspectAllowed || !ready.Suspect) && !b.isThrottled(ready.Lane) && (best == nil || b.compare(ready, best) < 0) {
+		if b.isThrottled(ready.Lane) {
+			b.served[ready.Queue] = max(b.served[ready.Queue], b.clock) // waiting on a limit earns no credit
+		} else if (suspectAllowed || !ready.Suspect) && (best == nil || b.compare(ready, best) < 0) {
 			best = ready
 		}
 	}

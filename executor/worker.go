@@ -29,6 +29,8 @@ type worker struct {
 	running   atomic.Int64  // handlers
 	unsettled atomic.Int64  // claimed tasks whose ends are not stored yet
 	suspects  atomic.Int64  // tasks that may kill their worker, claimed or being claimed
+
+	swept atomic.Pointer[store.Routes] // those that the last sweep went by
 }
 
 func newWorker(ctx context.Context, c *core) *worker {
@@ -53,7 +55,10 @@ func (w *worker) run(ctx context.Context) error {
 
 	hints := w.store.Subscribe(store.Hints{
 		Ready: w.hinted, Due: w.sweeper.sweepIn, Freed: w.freed,
-		Connected: func(partition int) { w.sweeper.sweepIn(partition, 0) },
+		Connected: func(partition int) {
+			w.sweeper.sweepIn(partition, 0)
+			w.freed("")
+		},
 	})
 	taking, stopTaking := context.WithCancel(ctx)
 	var loops sync.WaitGroup
@@ -128,9 +133,11 @@ func (w *worker) sweep(ctx context.Context, partition int) (next time.Duration, 
 		if _, err := w.store.LoadRoutes(ctx, partition); err != nil {
 			return 0, err
 		}
-		w.freed("") // a limit may have been raised
 	}
 	routes := w.store.Routes()
+	if w.swept.Swap(routes) != routes {
+		w.freed("") // a limit may have been raised, whether this sweep or a claim brought the news
+	}
 	for _, lane := range survey.Ready {
 		if routes.MayOwe(lane, w.core.config.weights) {
 			moved, err := w.store.Reroute(ctx, partition, lane, routes)

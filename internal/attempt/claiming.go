@@ -3,6 +3,7 @@ package attempt
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/conn"
@@ -56,11 +57,7 @@ func (h *Holder) release(ctx context.Context, c *claim) bool {
 // renew implements lease.Renew. A claim whose permits cannot be renewed is left to run out.
 func (h *Holder) renew(ctx context.Context, partition int, tokens []string) (lost []string, err error) {
 	lose := func(token string) { lost = append(lost, token) }
-	for _, token := range tokens {
-		if !h.renewPermits(ctx, token) {
-			lose(token)
-		}
-	}
+	lost = h.renewPermits(ctx, tokens)
 	if tokens = slices.DeleteFunc(slices.Clone(tokens), func(token string) bool { return slices.Contains(lost, token) }); len(tokens) > 0 {
 		err = h.store.Renew(ctx, partition, tokens, h.Lease, store.Hints{Revoked: h.revoke, Lost: lose})
 		h.outage.Observe(err)
@@ -68,25 +65,45 @@ func (h *Holder) renew(ctx context.Context, partition int, tokens []string) (los
 	return lost, err
 }
 
-func (h *Holder) renewPermits(ctx context.Context, token string) bool {
-	var taskType string
-	var permits []string
+// renewPermits returns the tokens of the claims whose permits would not outlast a renewed lease. It takes
+// at most half of a renewal's time, so that a type's shard being down costs no other type its leases.
+func (h *Holder) renewPermits(ctx context.Context, tokens []string) (lapsing []string) {
+	permits, claims := map[string][]string{}, map[string][]*claim{}
 	h.mu.Lock()
-	c := h.claims[token]
-	if c != nil {
+	for _, token := range tokens {
+		c := h.claims[token]
+		if c == nil {
+			continue
+		}
 		for _, a := range c.attempts {
 			if a != nil && a.permit != "" {
-				taskType, permits = a.info.Type, append(permits, a.permit)
+				permits[a.info.Type] = append(permits[a.info.Type], a.permit)
+				claims[a.info.Type] = append(claims[a.info.Type], c)
 			}
 		}
 	}
 	h.mu.Unlock()
-	if permits == nil {
-		return true
-	}
+
+	ctx, cancel := context.WithTimeout(ctx, h.Lease/8)
+	defer cancel()
 	asked := time.Now()
-	if err := h.store.RenewPermits(ctx, taskType, permits, h.permitLife()); err == nil {
-		c.permitted = asked
+	var renewals sync.WaitGroup
+	for taskType, held := range permits {
+		renewals.Go(func() {
+			if h.store.RenewPermits(ctx, taskType, held, h.permitLife()) == nil {
+				for _, c := range claims[taskType] {
+					c.permitted = asked
+				}
+			}
+		})
 	}
-	return time.Since(c.permitted) < h.Lease*3/4 // the last quarter is for the renewal that follows
+	renewals.Wait()
+	for _, ofType := range claims {
+		for _, c := range slices.Compact(ofType) {
+			if time.Since(c.permitted) >= h.Lease*3/4 { // the last quarter is for the renewal that follows
+				lapsing = append(lapsing, c.token)
+			}
+		}
+	}
+	return lapsing
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
@@ -51,10 +52,16 @@ type Grant struct {
 
 // AskPermits asks for leave to start up to most runs. Permits lapse after life unless they are renewed.
 func (s *Store) AskPermits(ctx context.Context, taskType string, limit Limit, most int, life time.Duration) (*Grant, error) {
-	token := work.RandomName()
+	token, most := work.RandomName(), min(most, batch.MaxItems)
+	permit := func(i int) string { return token + " " + strconv.Itoa(i+1) }
 	reply, err := s.writeOnce(ctx, s.PartitionOf(taskType), permitsScript, escape(taskType), token,
-		min(most, batch.MaxItems), life.Milliseconds(), limit.Concurrency, limit.gap(), limit.Burst)
+		most, life.Milliseconds(), limit.Concurrency, limit.gap(), limit.Burst)
 	if err != nil {
+		if conn.Uncertain(err) { // they may have been granted
+			for i := range min(most, limit.Concurrency) {
+				s.ReturnPermit(taskType, permit(i))
+			}
+		}
 		return nil, err
 	}
 	g := &Grant{Type: taskType, limit: limit}
@@ -63,61 +70,69 @@ func (s *Store) AskPermits(ctx context.Context, taskType string, limit Limit, mo
 		return nil, fmt.Errorf("gridrun: cannot read the grant %q: %w", reply, err)
 	}
 	g.Wait = wait.Duration()
-	for n := 1; n <= g.Runs && limit.Concurrency > 0; n++ {
-		g.Permits = append(g.Permits, token+" "+strconv.Itoa(n))
+	for i := range min(g.Runs, limit.Concurrency) {
+		g.Permits = append(g.Permits, permit(i))
 	}
 	return g, nil
 }
 
 // RenewPermits extends those of the permits that have not been given back.
 func (s *Store) RenewPermits(ctx context.Context, taskType string, permits []string, life time.Duration) error {
-	return s.updatePermits(ctx, taskType, permits, life, 0)
+	return s.updatePermits(ctx, pace{taskType: taskType}, permits, life, 0)
 }
 
-func (s *Store) updatePermits(ctx context.Context, taskType string, permits []string, life time.Duration, unusedMicros int64) error {
-	args := []any{escape(taskType), life.Milliseconds(), unusedMicros}
+func (s *Store) updatePermits(ctx context.Context, p pace, permits []string, life time.Duration, unusedStarts int) error {
+	args := []any{escape(p.taskType), life.Milliseconds(), p.gap, unusedStarts}
 	for _, permit := range permits {
 		args = append(args, permit)
 	}
-	_, err := s.writeOnce(ctx, s.PartitionOf(taskType), updatePermitsScript, args...)
+	_, err := s.writeOnce(ctx, s.PartitionOf(p.taskType), updatePermitsScript, args...)
 	return err
 }
 
-// permitUpdate gives back a permit, unused rate, or both.
+// pace names the starts of one type at one rate. A gap of 0 is no rate.
+type pace struct {
+	taskType string
+	gap      int64
+}
+
+// permitUpdate gives back a permit, an unused start of its pace, or both.
 type permitUpdate struct {
-	taskType, permit string
-	unusedMicros     int64
+	pace
+	permit string
 }
 
 func (u *permitUpdate) Size() int { return len(u.permit) }
 
 // ReturnPermit gives back the permit of a run that has ended. It does not wait.
 func (s *Store) ReturnPermit(taskType, permit string) {
-	s.permitUpdates.Add(&permitUpdate{taskType: taskType, permit: permit})
+	s.permitUpdates.Add(&permitUpdate{pace: pace{taskType: taskType}, permit: permit})
 }
 
 // ReturnUnused gives back all of a grant but its first runs. It does not wait.
 func (s *Store) ReturnUnused(g *Grant, used int) {
+	var updates []*permitUpdate
 	for n := used; n < g.Runs; n++ {
-		u := &permitUpdate{taskType: g.Type, unusedMicros: g.limit.gap()}
+		u := &permitUpdate{pace: pace{g.Type, g.limit.gap()}}
 		if g.Permits != nil {
 			u.permit = g.Permits[n]
 		}
-		s.permitUpdates.Add(u)
+		updates = append(updates, u)
 	}
+	s.permitUpdates.Add(updates...)
 }
 
 // sendPermitUpdates outlasts the store, so that a worker that stops does not leave its share to lapse.
 func (s *Store) sendPermitUpdates(updates []*permitUpdate) {
-	permits, unused := map[string][]string{}, map[string]int64{}
+	permits, starts := map[pace][]string{}, map[pace]int{}
 	for _, u := range updates {
-		if unused[u.taskType] += u.unusedMicros; u.permit != "" {
-			permits[u.taskType] = append(permits[u.taskType], u.permit)
+		if starts[u.pace]++; u.permit != "" {
+			permits[u.pace] = append(permits[u.pace], u.permit)
 		}
 	}
-	for taskType, micros := range unused {
+	for p, unused := range starts {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(s.ctx), time.Second)
-		_ = s.updatePermits(ctx, taskType, permits[taskType], 0, micros) // failing that, they lapse
+		_ = s.updatePermits(ctx, p, permits[p], 0, unused) // failing that, they lapse
 		cancel()
 	}
 }

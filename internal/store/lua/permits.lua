@@ -5,7 +5,8 @@
 --include writes
 
 return once(function()
-  local permits, pace = 'permits:' .. ARGV[2], prefix .. 'pace:' .. ARGV[2]
+  -- Each rate has a pace of its own, so that what was booked at a slow one does not hold up a faster one.
+  local permits, pace = 'permits:' .. ARGV[2], prefix .. 'pace:' .. ARGV[7] .. ':' .. ARGV[2]
   local granted, life, cap, gap, burst = tonumber(ARGV[4]), ARGV[5], tonumber(ARGV[6]), tonumber(ARGV[7]), tonumber(ARGV[8])
   local wait = 0
   allow_when_full()
@@ -24,7 +25,7 @@ return once(function()
       wait = math.ceil((booked - (burst - 1) * gap - micros) / 1000)
     else
       booked = booked + granted * gap
-      call('SET', pace, digits(booked), 'PX', digits(math.ceil((booked - micros) / 1000) + 1000))
+      call('SET', pace, digits(booked), 'PX', string.format('%.0f', math.ceil((booked - micros) / 1000) + 1000))
     end
   end
   if cap > 0 and granted > 0 then
@@ -32,5 +33,5 @@ return once(function()
     flush_writes()
     if call('PTTL', prefix .. permits) < tonumber(life) then call('PEXPIRE', prefix .. permits, life) end
   end
-  return digits(granted) .. ' ' .. digits(wait)
+  return string.format('%.0f %.0f', granted, wait)
 end)
