@@ -24,6 +24,9 @@ type Signal[V any] string
 // which the handler must return: the task then holds no slot, and its handler is called again from the
 // top when the signal comes or timeout has passed. In that case Wait returns ErrSignalTimeout, once
 // in each run; calling it again begins a new wait. A timeout of 0 means none.
+//
+// A signal that comes after the timeout is kept too, and later runs find it. A handler that acts on a
+// timeout and then yields should note its decision in its state.
 func (s Signal[V]) Wait(ctx context.Context, env Resumable, timeout time.Duration) (V, error) {
 	return s.WaitNth(ctx, env, 0, timeout)
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -69,6 +68,7 @@ func parentField(parent work.Ref) string {
 }
 
 // LoadChildren returns the outcomes of a group of children, or nil if no such group is stored.
+// While an outcome is still on its way, the error is a yield.
 func (s *Store) LoadChildren(ctx context.Context, parent, group string) ([]work.Child, error) {
 	manifest, err := s.readChildFields(ctx, parent, []string{"group " + group})
 	if err != nil || manifest[0] == "" {
@@ -88,7 +88,7 @@ func (s *Store) LoadChildren(ctx context.Context, parent, group string) ([]work.
 		child := &children[i]
 		switch child.ID = unescape(ids[1+i]); {
 		case outcome == "": // its parent was retried before the news of its cancellation came
-			return nil, fmt.Errorf("gridrun: child %q has not ended yet", child.ID)
+			return nil, &work.YieldError{Delay: outboxRetry}
 		case outcome[0] == stateDone:
 			child.Result = []byte(outcome[1:])
 		case outcome[0] == stateFailed:

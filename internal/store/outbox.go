@@ -74,10 +74,9 @@ func (s *Store) deliver(ctx context.Context, source int) (again time.Duration, e
 			byTarget[target], after = append(byTarget[target], e), e.entry
 		}
 		maps.DeleteFunc(byTarget, func(target int, _ []effect) bool { return stuck[target] })
-		if len(byTarget) == 0 {
-			began = time.Now() // skipping is not work, or a long run for a shard that is down would hide all behind it
+		if applied = s.applyAll(ctx, source, byTarget, stuck); len(applied) == 0 {
+			began = time.Now() // failing and skipping are not work, or a page for a shard that is down would hide all behind it
 		}
-		applied = s.applyAll(ctx, source, byTarget, stuck)
 	}
 }
 
