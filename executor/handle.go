@@ -47,7 +47,7 @@ func HandleNoResult[T task.Task[struct{}]](ex Executor, fn func(context.Context,
 func HandleResumable[T task.ResumableTask[S, R], S, R any](ex Executor, fn func(context.Context, *task.ResumableEnvironment[S], T) (R, error), options ...HandleOption) {
 	handleTyped(ex, fn == nil, options, func(ctx context.Context, env *task.Environment, t T) (R, error) {
 		resumable := &task.ResumableEnvironment[S]{Environment: env}
-		return work.Resume(runOf(env), &resumable.State, func() (R, error) { return fn(ctx, resumable, t) })
+		return work.Resume(ctx, (*work.Environment)(env), &resumable.State, func() (R, error) { return fn(ctx, resumable, t) })
 	})
 }
 

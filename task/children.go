@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/gridrun-go/gridrun/internal/work"
 	"github.com/gridrun-go/gridrun/submission"
@@ -16,8 +17,9 @@ const (
 
 // Children is a named group of child tasks with results of type R.
 type Children[R any] struct {
-	env  *Environment
-	name string
+	env       *Environment
+	name      string
+	submitted atomic.Bool
 }
 
 // Child is the outcome of a child task.
@@ -29,7 +31,8 @@ type Child[R any] struct {
 
 // Spawn asks for a group of children. They are submitted by the yield that Wait returns, together with
 // all other groups spawned so far in this run. A name is submitted once in a task's life: when the
-// handler comes here again, the items are ignored and may be nil.
+// handler comes here again, the items are ignored and may be nil. A task that ends without having
+// submitted a group fails.
 //
 // Children are routed like any task, though no queue's cap refuses them. They are cancelled if their
 // parent is cancelled or fails.
@@ -38,7 +41,8 @@ func Spawn[T interface {
 	Type() string
 }, R any](env Resumable, name string, items []T, options ...submission.Option) *Children[R] {
 	e := env.resumable()
-	(*work.Environment)(e).Spawn(work.Spawned{Name: name, Encode: func() ([]work.Spec, error) {
+	c := &Children[R]{env: e, name: name}
+	(*work.Environment)(e).Spawn(work.Spawned{Name: name, Submitted: &c.submitted, Encode: func() ([]work.Spec, error) {
 		if err := work.CheckLabel("name of a group of children", name); err != nil {
 			return nil, err
 		}
@@ -54,7 +58,7 @@ func Spawn[T interface {
 		}
 		return specs, nil
 	}})
-	return &Children[R]{env: e, name: name}
+	return c
 }
 
 // Wait returns the children's outcomes, in the order of their items. Until they are submitted it
@@ -70,6 +74,7 @@ func (c *Children[R]) Wait(ctx context.Context) ([]Child[R], error) {
 	if stored == nil {
 		return nil, c.submit(ctx)
 	}
+	c.submitted.Store(true)
 	children := make([]Child[R], len(stored))
 	for i, child := range stored {
 		children[i].ID, children[i].Err = submission.ID(child.ID), child.Err

@@ -9,7 +9,7 @@ import (
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
-// ErrSignalTimeout means that a signal did not come in time. A handler that returns it fails its attempt.
+// ErrSignalTimeout means that a signal did not come in time. A handler that returns it fails for good.
 var ErrSignalTimeout = errors.New("gridrun: the signal did not come in time")
 
 // Signal names a message to a task, with a value of type V. Senders and handler share the declaration:
@@ -47,7 +47,7 @@ func (s Signal[V]) WaitNth(ctx context.Context, env Resumable, n int, timeout ti
 	case err != nil:
 		return none, err
 	case timedOut:
-		return none, fmt.Errorf("%w (%q)", ErrSignalTimeout, s)
+		return none, Permanent(fmt.Errorf("%w (%q)", ErrSignalTimeout, s))
 	case stored == nil:
 		return none, &work.YieldError{Signal: &work.SignalWait{Name: string(s), N: n, Timeout: timeout}}
 	}

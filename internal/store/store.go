@@ -73,13 +73,13 @@ func New(c *conn.Conn) *Store {
 func (s *Store) Close(cause error) {
 	s.stop(cause)
 	s.anywhere.Wait()
-	s.permitUpdates.Wait()
 	for _, p := range s.partitions {
 		p.submits.Wait()
 		p.reports.Wait()
 		p.cancels.Wait()
 		p.reads.Wait()
 	}
+	s.permitUpdates.Wait() // last, since the answer to a report can add one
 }
 
 // Conn returns the connection.

@@ -379,3 +379,17 @@ func TestAPartitionThatIsDownHoldsUpNoOtherParent(t *testing.T) {
 	must(t, err)
 	wantEqual(t, "the number of effects left", server.Client().XLen(t.Context(), outbox).Val(), overAPage)
 }
+
+func TestChildrenThatAreNeverWaitedForFailTheirParent(t *testing.T) {
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		g := b.Open()
+		startTally(t, g, func(_ context.Context, env *tallyEnv) (int, error) {
+			task.Spawn(env, "forgotten", squares(2))
+			return 0, nil
+		})
+		got := failure(t, submit(t, newSession(t, g), tally{}))
+		if got.Reason != submission.ReasonPermanent || !strings.Contains(got.Message, `"forgotten"`) {
+			t.Errorf("the failure is %v, want a permanent one that names the group", got)
+		}
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gridrun-go/gridrun/internal/codec"
@@ -67,8 +68,9 @@ type Environment struct {
 
 // Spawned is a group of children that a run has asked for, and that is only encoded if it is not stored yet.
 type Spawned struct {
-	Name   string
-	Encode func() ([]Spec, error)
+	Name      string
+	Encode    func() ([]Spec, error)
+	Submitted *atomic.Bool // the run has seen that it is stored
 }
 
 // Spawn notes a group, in place of any earlier one of that name.

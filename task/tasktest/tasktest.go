@@ -46,7 +46,7 @@ func resumable[T, S, R any](handler func(context.Context, *task.ResumableEnviron
 	return func(ctx context.Context, r *run) (R, error) {
 		return call(r, func(t T) (R, error) {
 			env := &task.ResumableEnvironment[S]{Environment: r.environment()}
-			return work.Resume(r, &env.State, func() (R, error) { return handler(ctx, env, t) })
+			return work.Resume(ctx, (*work.Environment)(env.Environment), &env.State, func() (R, error) { return handler(ctx, env, t) })
 		})
 	}
 }

@@ -6,10 +6,11 @@ local now = clock()
 local digits_of = {}
 -- Formats a whole number. Batch-mates share their numbers, and formatting is slow.
 local function digits(n)
-  local text = digits_of[n]
+  local key = n + 0.5 -- with a whole number, the embedded grid's Lua would grow an array that long
+  local text = digits_of[key]
   if not text then
     text = string.format('%.0f', n)
-    digits_of[n] = text
+    digits_of[key] = text
   end
   return text
 end
