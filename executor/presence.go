@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"time"
@@ -31,7 +32,7 @@ func (p *presence) run(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		p.describe(self)
-		outage.Observe(w.store.Heartbeat(ctx, self, lease))
+		outage.Observe(cmp.Or(w.store.Heartbeat(ctx, self, lease), w.core.conn.RestoreMeta(ctx)))
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:

@@ -15,6 +15,7 @@ type follower struct {
 	unborn bool              // the submission is still being stored, so not finding it means nothing
 	seen   *store.Snapshot   // nil until the first read is back
 	early  []*store.Snapshot // announced before that
+	rumour *store.Snapshot   // an ending that was announced, but that replicas may not have
 	ended  bool
 }
 
@@ -67,6 +68,9 @@ func (f *follower) found(s *store.Snapshot) {
 		f.advance(s)
 	}
 	f.catchUp()
+	if f.isGone(s) && f.rumour != nil {
+		f.advance(f.rumour) // had a failover undone the ending, the submission would still be there
+	}
 	if f.isGone(s) {
 		f.lose(store.NotFound(f.ID))
 	}

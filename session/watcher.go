@@ -117,10 +117,15 @@ func (w *watcher) forgetEnded(f *follower) {
 
 // beginAt starts f at a snapshot that it need not be told of.
 func (w *watcher) beginAt(f *follower, origin *store.Snapshot) {
+	var rumoured bool
 	w.change(f, func() {
 		f.unborn, f.Born, f.seen = false, origin.Born, origin
 		f.catchUp()
+		rumoured = f.rumour != nil
 	})
+	if rumoured {
+		w.reread(f.ID)
+	}
 }
 
 // read starts f at the present status. first, if given, gets an error if the submission is gone.
@@ -144,13 +149,19 @@ func (w *watcher) read(f *follower, first chan<- error) {
 }
 
 func (w *watcher) announced(s *store.Snapshot) {
+	// An announcement goes out before replicas have the change, so an ending needs a confirmed read.
+	unconfirmed := s.Final() && w.store.Conn().ConfirmsReplication()
 	w.mu.Lock()
 	for f := range w.followers[s.ID] {
-		f.announced(s)
-		w.forgetEnded(f)
+		if !unconfirmed {
+			f.announced(s)
+			w.forgetEnded(f)
+		} else if f.unborn || s.Born == f.Born {
+			f.rumour = s
+		}
 	}
 	w.mu.Unlock()
-	if s.ResultWithheld() {
+	if unconfirmed || s.ResultWithheld() {
 		w.reread(s.ID)
 	}
 }
@@ -184,7 +195,7 @@ func (w *watcher) reread(id string) {
 		for _, f := range followers {
 			w.change(f, func() {
 				switch {
-				case f.seen == nil || !f.isGone(s) && f.finalOnly:
+				case f.seen == nil || f.rumour != nil || !f.isGone(s) && f.finalOnly:
 					f.found(s)
 				case f.isGone(s) || f.isNews(s):
 					time.AfterFunc(announceWait, func() { w.change(f, func() { f.found(s) }) })

@@ -4,6 +4,7 @@ package embedded
 
 import (
 	"context"
+	"errors"
 
 	"github.com/redis/go-redis/v9"
 
@@ -16,6 +17,9 @@ func Open(ctx context.Context, opts ...grid.Option) (*grid.Grid, error) {
 	cfg, err := conn.NewConfig(opts)
 	if err != nil {
 		return nil, err
+	}
+	if cfg.ReplicaAcks > 0 {
+		return nil, errors.New("gridrun: the embedded grid has no replicas: drop WithReplicaAcks")
 	}
 	s, err := startServer()
 	if err != nil {

@@ -28,6 +28,11 @@ type Config struct {
 	// RetryLimit is how long after its first try a call may be sent again. It is cut to a
 	// quarter of ReplayWindow, so that no resend outlives the receipt that makes it safe.
 	RetryLimit time.Duration
+	// ReplicaAcks is how many replicas must confirm a call within ReplicaTimeout. With
+	// ReplicaAcksOptional, a call that they do not confirm succeeds all the same.
+	ReplicaAcks         int
+	ReplicaTimeout      time.Duration
+	ReplicaAcksOptional bool
 	// NoPubSub makes subscriptions deliver nothing, so that tests can rely on polls alone.
 	NoPubSub bool
 }
@@ -49,6 +54,9 @@ func NewConfig[Option ~func(*Config) error](opts []Option) (Config, error) {
 		if err := opt(&cfg); err != nil {
 			return Config{}, err
 		}
+	}
+	if cfg.ReplicaAcksOptional && cfg.ReplicaAcks == 0 {
+		return Config{}, errors.New("gridrun: WithOptionalReplicaAcks needs WithReplicaAcks")
 	}
 	cfg.RetryLimit = min(cfg.RetryLimit, cfg.ReplayWindow/4)
 	return cfg, nil

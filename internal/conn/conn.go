@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/gridrun-go/gridrun/internal/codec"
 )
@@ -30,6 +29,8 @@ type Conn struct {
 	header        any // ARGV[1] of Run, boxed once
 	partitions    []partition
 	hub           hub
+	health        health
+	replication   *Outages
 
 	ctx       context.Context
 	cancel    context.CancelCauseFunc
@@ -67,6 +68,9 @@ func (c *Conn) open(ctx context.Context) error {
 	}
 
 	c.partitions = newPartitions(c.cfg.Namespace, count)
+	c.watchHealth()
+	c.replication = c.NewOutages("waiting for replicas")
+	c.warnOfEviction(ctx)
 	c.header = "PUBLISH" + c.channelSuffix
 	if c.sharded {
 		c.header = "SPUBLISH"
@@ -91,6 +95,7 @@ func (c *Conn) Close() error {
 			err = c.client.Close()
 		}
 		c.hub.wait()
+		c.health.wait()
 		if c.target.Stop != nil {
 			c.target.Stop()
 		}
@@ -99,22 +104,6 @@ func (c *Conn) Close() error {
 		return fmt.Errorf("gridrun: closing the connections to %s: %w", c.target.Name, err)
 	}
 	return nil
-}
-
-var pingScript = MustLoad(scripts, "ping.lua")
-
-// Ping checks that every partition takes writes. It retries only briefly.
-func (c *Conn) Ping(ctx context.Context) error {
-	const patience = 250 * time.Millisecond
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(defaultPartitions)
-	for p := range c.partitions {
-		group.Go(func() error {
-			_, err := c.retry(ctx, pingScript, c.command(p, pingScript, c.header, nil), patience)
-			return err
-		})
-	}
-	return group.Wait()
 }
 
 // Namespace returns the namespace's name as the user gave it.

@@ -40,6 +40,13 @@ func replyCode(err error) string {
 
 // classify says of a failed try whether another may succeed, and whether the script may have run.
 func classify(err error) (transient, mayHaveRun bool) {
+	if _, short := errors.AsType[*ReplicationError](err); short {
+		return false, true
+	}
+	if unconfirmed, ok := errors.AsType[unconfirmedError](err); ok {
+		transient, _ := classify(unconfirmed.error)
+		return transient || replyCode(err) == "UNBLOCKED", true // a primary that is demoted ends its WAITs
+	}
 	switch replyCode(err) {
 	case "NOSCRIPT", "TRYAGAIN", "ASK", "MOVED", "CLUSTERDOWN", "LOADING", "READONLY", "MASTERDOWN", "BUSY", "NOREPLICAS":
 		return true, false
@@ -69,6 +76,8 @@ func (c *Conn) explain(ctx context.Context, err error, uncertain bool) error {
 	switch code := replyCode(err); {
 	case c.ctx.Err() != nil:
 		err = ErrClosed
+	case errors.As(err, new(*ReplicationError)):
+		err = fmt.Errorf("gridrun: %s: %w", name, err)
 	case code == "OOM":
 		err = fmt.Errorf("gridrun: %s is full: let workers drain the backlog, or raise maxmemory: %w", name, err)
 	case code == "NOAUTH" || code == "WRONGPASS":

@@ -27,7 +27,7 @@ func (c *Conn) metaKey() string { return namespacePrefix(c.cfg.Namespace) + "met
 // ensureMeta creates the namespace with that many partitions unless it exists, and returns the stored count.
 func (c *Conn) ensureMeta(ctx context.Context, partitions int) (int, error) {
 	command := []any{"evalsha", metaScript.sha, 1, c.metaKey(), formatVersion, partitions}
-	reply, err := c.retry(ctx, metaScript, command, c.cfg.RetryLimit)
+	reply, err := c.retry(ctx, metaScript, command, patience{limit: c.cfg.RetryLimit})
 	if err != nil {
 		return 0, err
 	}

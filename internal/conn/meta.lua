@@ -2,6 +2,7 @@
 -- KEYS[1]  the namespace's meta hash
 -- ARGV     format version, partition count
 -- Reply    the stored format version and partition count
+--unconfirmed
 if call('EXISTS', KEYS[1]) == 0 then
   call('HSET', KEYS[1], 'format', ARGV[1], 'partitions', ARGV[2])
 end

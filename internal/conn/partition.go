@@ -17,7 +17,8 @@ type partition struct {
 	prefix string
 	// keys are KEYS[1] and KEYS[2], boxed once. Neither ever exists, so while the slot is
 	// moving Redis turns a script away instead of stopping it halfway.
-	keys [2]any
+	keys    [2]any
+	suspect func() // nil unless there are other shards to turn to
 }
 
 func namespacePrefix(namespace string) string {

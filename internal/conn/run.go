@@ -18,12 +18,16 @@ import (
 // Run retries through outages, failovers and slot moves until ctx ends, the grid closes or the retry
 // limit passes. Cancelling ctx does not interrupt a try in flight; its deadline does.
 func (c *Conn) Run(ctx context.Context, partition int, s *Script, args ...any) (any, error) {
-	return c.retry(ctx, s, c.command(partition, s, c.header, args), c.cfg.RetryLimit)
+	return c.retry(ctx, s, c.command(partition, s, c.header, args), c.patience(partition))
 }
 
 // Writer runs scripts that must take effect at most once per call, however often they are resent.
 // Such a script ends in "return once(function() ... end)". A Writer makes one call at a time.
 type Writer struct {
+	// Impatient makes a call give up at the first failure that surely did nothing, for a caller that has
+	// somewhere else to go.
+	Impatient bool
+
 	conn       *Conn
 	head, tail string // ARGV[1] before and after the sequence number
 	seq        uint64
@@ -46,7 +50,9 @@ func (w *Writer) Run(ctx context.Context, partition int, s *Script, args ...any)
 	c := w.conn
 	w.seq++
 	header := w.head + strconv.FormatUint(w.seq, 10) + w.tail
-	reply, err := c.retry(ctx, s, c.command(partition, s, header, args), c.cfg.RetryLimit)
+	patience := c.patience(partition)
+	patience.onlyInDoubt = w.Impatient
+	reply, err := c.retry(ctx, s, c.command(partition, s, header, args), patience)
 	if err != nil {
 		return "", err
 	}
@@ -64,8 +70,19 @@ func (c *Conn) command(partition int, s *Script, header any, args []any) []any {
 	return append(command, args...)
 }
 
-// retry sends an EVALSHA command until it gets a final answer. No try starts later than limit after the first.
-func (c *Conn) retry(ctx context.Context, s *Script, command []any, limit time.Duration) (any, error) {
+// patience says how long a call is tried for.
+type patience struct {
+	limit       time.Duration // no try starts later than this after the first
+	onlyInDoubt bool
+	failed      func() // if set, hears of each failure that may pass
+}
+
+func (c *Conn) patience(partition int) patience {
+	return patience{limit: c.cfg.RetryLimit, failed: c.partitions[partition].suspect}
+}
+
+// retry sends an EVALSHA command until it gets a final answer.
+func (c *Conn) retry(ctx context.Context, s *Script, command []any, p patience) (any, error) {
 	if c.ctx.Err() != nil || ctx.Err() != nil {
 		return nil, c.explain(ctx, ctx.Err(), false)
 	}
@@ -79,14 +96,20 @@ func (c *Conn) retry(ctx context.Context, s *Script, command []any, limit time.D
 		transient, mayHaveRun := classify(err)
 		uncertain = uncertain || mayHaveRun
 		if !transient {
-			if mayHaveRun {
+			if mayHaveRun && replyCode(err) != "" {
 				err = fmt.Errorf("script %s: %w", s.name, err)
 			}
 			return nil, c.explain(ctx, err, uncertain)
 		}
 		c.reloadSlots()
+		if p.failed != nil && ctx.Err() == nil {
+			p.failed()
+		}
+		if p.onlyInDoubt && !uncertain {
+			return nil, c.explain(ctx, err, false)
+		}
 		// The limit is checked after the pause, in which the process may have been frozen.
-		if !c.pause(ctx, min(Backoff(try), limit-time.Since(start))) || time.Since(start) >= limit {
+		if !c.pause(ctx, min(Backoff(try), p.limit-time.Since(start))) || time.Since(start) >= p.limit {
 			return nil, c.explain(ctx, err, uncertain)
 		}
 	}
@@ -95,15 +118,22 @@ func (c *Conn) retry(ctx context.Context, s *Script, command []any, limit time.D
 // send makes one try. If the server lacks the script it sends the source, which loads it too.
 func (c *Conn) send(ctx context.Context, s *Script, command []any) (any, error) {
 	cmd := redis.NewCmd(ctx, command...)
-	err := c.client.Process(ctx, sentOnce{cmd})
+	err := c.process(ctx, s, cmd)
 	if err != nil && replyCode(err) == "NOSCRIPT" {
 		cmd = redis.NewCmd(ctx, append([]any{"eval", s.source}, command[2:]...)...)
-		err = c.client.Process(ctx, sentOnce{cmd})
+		err = c.process(ctx, s, cmd)
 	}
 	if errors.Is(err, redis.Nil) {
 		return nil, nil
 	}
 	return cmd.Val(), err
+}
+
+func (c *Conn) process(ctx context.Context, s *Script, cmd *redis.Cmd) error {
+	if c.ConfirmsReplication() && !s.unconfirmed {
+		return c.processConfirmed(ctx, cmd)
+	}
+	return c.client.Process(ctx, sentOnce{cmd})
 }
 
 // sentOnce stops go-redis from resending a command. Otherwise a refusal could hide an earlier try that ran.

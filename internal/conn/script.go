@@ -20,12 +20,14 @@ var (
 // Script is a Lua script, ready to run on any partition of any grid.
 type Script struct {
 	name        string
+	unconfirmed bool
 	source, sha any // strings, boxed once
 }
 
 // MustLoad reads a script and puts the prelude before it. A line "--include name" stands for the
 // file include/name.lua beside the script. Includes may include others, and each is expanded only
-// where it is first mentioned. MustLoad panics if a file is missing.
+// where it is first mentioned. A line "--unconfirmed" says that no promise rests on the script, so
+// that it need not wait for replicas. MustLoad panics if a file is missing.
 func MustLoad(files fs.FS, file string) *Script {
 	var source strings.Builder
 	source.WriteString(prelude)
@@ -50,5 +52,5 @@ func MustLoad(files fs.FS, file string) *Script {
 	expand(file)
 
 	sum := sha1.Sum([]byte(source.String()))
-	return &Script{name: path.Base(file), source: source.String(), sha: hex.EncodeToString(sum[:])}
+	return &Script{name: path.Base(file), unconfirmed: strings.Contains(source.String(), "\n--unconfirmed\n"), source: source.String(), sha: hex.EncodeToString(sum[:])}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -46,6 +47,9 @@ func (c *Conn) checkServer(ctx context.Context) error {
 		return fmt.Errorf("gridrun: %s has version %q, but %d.0 or newer is needed: upgrade it", name, version, oldestRedis)
 	}
 
+	if err := c.checkReplicaTimeout(node.Options()); err != nil {
+		return err
+	}
 	c.sharded = about["mode"] == "cluster"
 	if db := node.Options().DB; db != 0 {
 		c.channelSuffix = "@" + strconv.Itoa(db)
@@ -72,5 +76,33 @@ func (c *Conn) primary(ctx context.Context, key string) (*redis.Client, error) {
 func (c *Conn) reloadSlots() {
 	if c.cluster != nil {
 		c.cluster.ReloadState(c.ctx)
+	}
+}
+
+// Primaries returns a client of each server that holds partitions, with those partitions.
+func (c *Conn) Primaries(ctx context.Context) (map[*redis.Client][]int, error) {
+	primaries := map[*redis.Client][]int{}
+	for p := range c.partitions {
+		node, err := c.primary(ctx, c.Prefix(p))
+		if err != nil {
+			return nil, c.explain(ctx, err, false)
+		}
+		primaries[node] = append(primaries[node], p)
+	}
+	return primaries, nil
+}
+
+// warnOfEviction is silent about whatever it cannot find out, as where a hosted Redis hides its settings.
+func (c *Conn) warnOfEviction(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	primaries, _ := c.Primaries(ctx)
+	for node := range primaries {
+		memory := node.InfoMap(ctx, "memory").Val()["Memory"]
+		if policy := memory["maxmemory_policy"]; policy != "" && policy != "noeviction" && memory["maxmemory"] != "0" {
+			c.cfg.Logger.Warn("gridrun: Redis may evict gridrun's keys when it is full, which loses work: set maxmemory-policy to noeviction",
+				"server", c.target.Name, "policy", policy)
+			return
+		}
 	}
 }

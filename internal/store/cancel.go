@@ -54,7 +54,7 @@ func (s *Store) sendCancels(w *conn.Writer, partition int, cancels []*cancellati
 		if err == nil && answers[i] != '+' {
 			c.answer <- NotFound(c.ID)
 		} else {
-			c.answer <- err
+			c.answer <- withID(err, c.ID)
 		}
 	}
 }

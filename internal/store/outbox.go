@@ -25,6 +25,8 @@ const (
 	outboxTurn = 2 * time.Second
 	// outboxVisit is how long one upkeep delivers before it sees to other things.
 	outboxVisit = 500 * time.Millisecond
+	// outboxPatience is how long a partition that does not answer may hold up the upkeep of another.
+	outboxPatience = 5 * time.Second
 	// outboxRetry is how soon an outbox is looked at again while a partition does not take its effects.
 	outboxRetry = 250 * time.Millisecond
 )
@@ -86,8 +88,14 @@ func (s *Store) applyAll(ctx context.Context, source int, byTarget map[int][]eff
 	var running sync.WaitGroup
 	for target, effects := range byTarget {
 		running.Go(func() {
-			n, err := s.apply(ctx, source, target, effects)
-			s.delivering.Observe(target, err)
+			n := 0
+			if !s.conn.IsDown(target) {
+				ctx, cancel := context.WithTimeout(ctx, outboxPatience)
+				defer cancel()
+				var err error
+				n, err = s.apply(ctx, source, target, effects)
+				s.delivering.Observe(target, err)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			for _, e := range effects[:n] {

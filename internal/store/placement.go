@@ -3,13 +3,18 @@ package store
 import (
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
+	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 // bulkShare is how many submissions of a large call go to one partition before the next gets some.
 const bulkShare = 128
+
+// slowSubmit is how long one shard may hold up the submissions that could go to another.
+const slowSubmit = 500 * time.Millisecond
 
 // Place gives each submission its ID, and with it the partition that it never leaves.
 func (s *Store) Place(subs []*Submission) {
@@ -41,8 +46,67 @@ func (s *Store) idFor(key, name string, choose func() int) string {
 	return work.NewID(choose(), len(s.partitions))
 }
 
-func (s *Store) fillingPartition() int { return int(s.filling.Load() % uint32(len(s.partitions))) }
-func (s *Store) nextPartition() int    { return int(s.filling.Add(1) % uint32(len(s.partitions))) }
+// fillingPartition returns the partition whose batch is being filled. It passes over those that are
+// down, unless all are.
+func (s *Store) fillingPartition() int {
+	count := uint32(len(s.partitions))
+	partition := int(s.filling.Load() % count)
+	for tried := uint32(1); tried < count && s.conn.IsDown(partition); tried++ {
+		partition = int(s.filling.Add(1) % count)
+	}
+	return partition
+}
+
+func (s *Store) nextPartition() int {
+	s.filling.Add(1)
+	return s.fillingPartition()
+}
+
+// isMovable reports whether nothing knows the submission's ID yet, so that it can still take another.
+func (sub *Submission) isMovable() bool {
+	return sub.Options.Key == "" && sub.Options.Name == "" && sub.Mailbox == "" && sub.Token == ""
+}
+
+func (s *Store) hasRefuge() bool { return s.conn.Sharded() && !s.conn.IsDown(s.fillingPartition()) }
+
+// relocate sends an item that is surely not stored to a partition that is up, and says whether it did.
+func (s *Store) relocate(item *pendingSubmit) bool {
+	if !item.isMovable() || !s.conn.IsDown(item.partition) || !s.hasRefuge() {
+		return false
+	}
+	item.call.mu.Lock()
+	defer item.call.mu.Unlock()
+	if item.call.returned {
+		return false
+	}
+	item.partition = s.fillingPartition()
+	item.ID, item.Fate = work.NewID(item.partition, len(s.partitions)), NotStored
+	s.anywhere.Add(item)
+	return true
+}
+
+// sendWithoutStalling leaves a slow call to finish by itself, so that its shard holds up no other.
+// It returns the writer to go on with.
+func (s *Store) sendWithoutStalling(w *conn.Writer, items []*pendingSubmit) *conn.Writer {
+	partition := items[0].partition
+	if !s.conn.Sharded() {
+		s.sendSubmits(w, partition, items)
+		return w
+	}
+	items = slices.Clone(items)
+	sent := make(chan struct{})
+	s.stalled.Go(func() {
+		defer close(sent)
+		s.sendSubmits(w, partition, items)
+	})
+	select {
+	case <-sent:
+		return w
+	case <-time.After(slowSubmit):
+		s.conn.Suspect(partition)
+		return s.conn.NewWriter()
+	}
+}
 
 // newAnywhereBatcher gathers the submissions that may go to any partition. They all take the one
 // that is being filled, which moves on with each batch: large batches, and an even spread.
@@ -58,7 +122,7 @@ func (s *Store) newAnywhereBatcher() *batch.Batcher[*pendingSubmit] {
 			for n < len(items) && items[n].partition == items[0].partition {
 				n++
 			}
-			s.sendSubmits(writer, items[0].partition, items[:n])
+			writer = s.sendWithoutStalling(writer, items[:n])
 			items = items[n:]
 		}
 	})

@@ -28,7 +28,7 @@ func (s *Store) Signal(ctx context.Context, id, name string, value []byte) error
 	case "full":
 		return fmt.Errorf("gridrun: %w: a task may get %d signals, and %q has had them", submission.ErrLimit, maxSignals, id)
 	}
-	return err
+	return withID(err, id)
 }
 
 func signalField(name string, n int) string { return strconv.Itoa(n) + " " + escape(name) }

@@ -36,7 +36,8 @@ type Store struct {
 	delivering    *conn.Outages
 	permitUpdates *batch.Batcher[*permitUpdate]
 
-	filling    atomic.Uint32 // counts up to the partition whose batch is being filled
+	filling    atomic.Uint32  // counts up to the partition whose batch is being filled
+	stalled    sync.WaitGroup // calls that the next batcher has left behind
 	anywhere   *batch.Batcher[*pendingSubmit]
 	partitions []partitionBatchers
 }
@@ -73,6 +74,7 @@ func New(c *conn.Conn) *Store {
 func (s *Store) Close(cause error) {
 	s.stop(cause)
 	s.anywhere.Wait()
+	s.stalled.Wait()
 	for _, p := range s.partitions {
 		p.submits.Wait()
 		p.reports.Wait()
@@ -136,3 +138,11 @@ func (s *Store) logNotes(committed string) string {
 
 // NotFound is the error for an ID that names nothing.
 func NotFound(id string) error { return fmt.Errorf("%w (ID %q)", submission.ErrNotFound, id) }
+
+// withID names the submission in the error of a write that may stand.
+func withID(err error, id string) error {
+	if conn.Uncertain(err) {
+		return fmt.Errorf("%w (ID %q)", err, id)
+	}
+	return err
+}

@@ -56,9 +56,11 @@ func (p *pendingSubmit) how() string {
 }
 
 func (s *Store) sendSubmits(w *conn.Writer, partition int, items []*pendingSubmit) {
-	items = slices.DeleteFunc(items, func(item *pendingSubmit) bool { return !item.depart() })
+	items = slices.DeleteFunc(items, func(item *pendingSubmit) bool { return s.relocate(item) || !item.depart() })
+	w.Impatient = s.hasRefuge() && !slices.ContainsFunc(items, func(item *pendingSubmit) bool { return !item.isMovable() })
 	for len(items) > 0 {
 		items = s.settleSubmits(w, partition, items)
+		w.Impatient = false
 	}
 }
 
@@ -75,6 +77,9 @@ func (s *Store) settleSubmits(w *conn.Writer, partition int, items []*pendingSub
 	metDuplicate := false
 	for i, item := range items {
 		switch {
+		case err != nil && fate == NotStored && s.relocate(item):
+		case err != nil && fate == NotStored && w.Impatient && s.conn.IsDown(partition) && s.ctx.Err() == nil:
+			again = append(again, item) // there is nowhere else after all
 		case err != nil:
 			item.arrive(Receipt{Fate: fate}, err)
 		case answers[1+i] == "+":

@@ -1,6 +1,7 @@
 -- Takes or frees the lock under which submits to capped queues count the backlog and add to it.
 -- Arguments: token, and how long to hold the lock, or 0 to free it.
 -- Reply: 1 if the token holds the lock, else 0.
+--unconfirmed
 
 local key, token = prefix .. 'admission', ARGV[2]
 local holder = call('GET', key)

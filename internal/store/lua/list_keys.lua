@@ -1,6 +1,7 @@
 -- Reads the locks of a partition.
 -- Arguments: "one" and a key; or "all" or "parked", and a cursor, which starts and ends at 0.
 -- Reply: the next cursor, the time, then per key its name, its lock as described, and its head's record.
+--unconfirmed
 --include locks
 
 local which, names, cursor = ARGV[2], {ARGV[3]}, '0'

@@ -2,6 +2,7 @@
 -- Arguments: "one" and a name; "due"; or "all" and a cursor, which starts and ends at 0.
 -- Reply: the next cursor, the time, then per schedule its name, its revision, itself, and 1 if its last
 --   firing is still in the outbox.
+--unconfirmed
 
 local which, names, cursor, now = ARGV[2], {ARGV[3]}, '0', clock()
 if which == 'due' then

@@ -1,6 +1,7 @@
 -- Keeps the list of live executors, on the first partition.
 -- Arguments: none to read; a name to remove; or a name, its description and how long that holds.
 -- Reply, to a read: the descriptions.
+--unconfirmed
 --include writes
 
 local name, description = ARGV[2], ARGV[3]

@@ -2,6 +2,7 @@
 -- Arguments: their lane, the lane for those that no queue takes, a JSON list of the queues that
 --   fit their type, best first, each with its rank, lane and attributes, and the version of those routes.
 -- Reply: how many entries of the ready list it dealt with.
+--unconfirmed
 --include states
 
 local lane, fallback, candidates = ARGV[2], ARGV[3], cjson.decode(ARGV[4])

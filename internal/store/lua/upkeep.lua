@@ -3,6 +3,7 @@
 -- Reply: notes, milliseconds until there is more to do (-1 if nothing is planned), the ready lanes
 --   with their counts, the version of the routes, the length of the outbox, and milliseconds until a
 --   schedule is due (-1 if none is).
+--unconfirmed
 --include runs
 
 local BUDGET = 500 -- submissions, for each kind of work

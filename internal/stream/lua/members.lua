@@ -1,6 +1,7 @@
 -- Keeps the list of a parallel queue's live listeners.
 -- Arguments: queue, "", listener, how long it stays on the list (0 to leave).
 -- Reply: the listeners.
+--unconfirmed
 --include shard
 
 local key, now, life = prefix .. 'events:' .. ARGV[2] .. ':listeners', clock(), tonumber(ARGV[5])

@@ -1,6 +1,7 @@
 -- Describes a shard.
 -- Arguments: queue, shard.
 -- Reply: its owner, its backlog, its dead letters, the age of its oldest event, its cap, and why it is held.
+--unconfirmed
 --include shard
 
 local oldest = call('XRANGE', stream, '-', '+', 'COUNT', 1)[1]

@@ -1,0 +1,38 @@
+package grid
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+)
+
+// ReplicationError means that too few replicas confirmed a write in time. The primary has it, so it
+// stands unless that fails first. Its fields are Wanted and Confirmed, the numbers of replicas, and Timeout.
+//
+// A submit wraps it in a *submission.StoreError and a flush in an *event.FlushError, which give the IDs.
+// Repeating a submit under its ID, a flush or a cancel is safe.
+type ReplicationError = conn.ReplicationError
+
+// WithReplicaAcks confirms a write that a promise rests on, and reports a final state, only once n
+// replicas have it. If they do not within timeout, the call fails with a *ReplicationError. Promises then
+// hold across a failover, provided that the replica which is promoted is one that confirmed. Give the
+// option to every process. timeout must be below the client's read timeout.
+func WithReplicaAcks(n int, timeout time.Duration) Option {
+	return func(cfg *conn.Config) error {
+		if n < 1 || timeout <= 0 {
+			return fmt.Errorf("gridrun: WithReplicaAcks needs at least 1 replica and a positive timeout, not %d and %v", n, timeout)
+		}
+		cfg.ReplicaAcks, cfg.ReplicaTimeout = n, timeout
+		return nil
+	}
+}
+
+// WithOptionalReplicaAcks makes a write that too few replicas confirm succeed after the timeout, with one
+// warning in the log for as long as that lasts. It trades the promise for availability.
+func WithOptionalReplicaAcks() Option {
+	return func(cfg *conn.Config) error {
+		cfg.ReplicaAcksOptional = true
+		return nil
+	}
+}
