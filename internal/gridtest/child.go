@@ -1,8 +1,11 @@
 package gridtest
 
 import (
+	"os"
 	"os/exec"
 	"runtime"
+	"sync/atomic"
+	"testing"
 )
 
 // child is an operating system process that does not outlive the test binary.
@@ -10,6 +13,7 @@ type child struct {
 	cmd    *exec.Cmd
 	exited chan struct{} // closed once the process is gone and its output is copied
 	err    error         // how it ended; set before exited is closed
+	frozen atomic.Bool
 }
 
 func startChild(cmd *exec.Cmd) (*child, error) {
@@ -33,4 +37,21 @@ func startChild(cmd *exec.Cmd) (*child, error) {
 func (c *child) kill() {
 	_ = c.cmd.Process.Kill() // fails only if the process has already ended
 	<-c.exited
+}
+
+// running reports whether the process has neither ended nor been frozen.
+func (c *child) running() bool {
+	select {
+	case <-c.exited:
+		return false
+	default:
+		return !c.frozen.Load()
+	}
+}
+
+func (c *child) signal(t testing.TB, sig os.Signal) {
+	t.Helper()
+	if err := c.cmd.Process.Signal(sig); err != nil {
+		t.Fatalf("sending %q to process %d: %v", sig, c.cmd.Process.Pid, err)
+	}
 }

@@ -2,8 +2,8 @@
 
 package gridtest
 
-// Freeze skips the test: this system has no SIGSTOP.
-func (p *Process) Freeze() { p.t.Skip("freezing a process needs SIGSTOP") }
+import "testing"
 
-// Thaw skips the test: this system has no SIGCONT.
-func (p *Process) Thaw() { p.t.Skip("thawing a process needs SIGCONT") }
+func (*child) freeze(t testing.TB) { t.Skip("freezing a process needs SIGSTOP") }
+
+func (*child) thaw(t testing.TB) { t.Skip("thawing a process needs SIGCONT") }

@@ -77,10 +77,22 @@ func (p *Process) Lines() <-chan string { return p.lines }
 // Kill ends the process with SIGKILL and returns once it is gone.
 func (p *Process) Kill() { p.child.kill() }
 
+// Freeze stops a running process with SIGSTOP and returns once all its threads have stopped.
+func (p *Process) Freeze() {
+	p.t.Helper()
+	p.child.freeze(p.t)
+}
+
+// Thaw lets a frozen process go on.
+func (p *Process) Thaw() {
+	p.t.Helper()
+	p.child.thaw(p.t)
+}
+
 // Terminate sends SIGTERM and returns at once.
 func (p *Process) Terminate() {
 	p.t.Helper()
-	p.signal(syscall.SIGTERM)
+	p.child.signal(p.t, syscall.SIGTERM)
 }
 
 // Wait returns once the process has ended: nil for status 0, else an [exec.ExitError].
@@ -89,13 +101,6 @@ func (p *Process) Wait() error {
 	p.t.Helper()
 	Receive(p.t, p.child.exited)
 	return p.child.err
-}
-
-func (p *Process) signal(sig os.Signal) {
-	p.t.Helper()
-	if err := p.child.cmd.Process.Signal(sig); err != nil {
-		p.t.Fatalf("sending %q to process %d: %v", sig, p.child.cmd.Process.Pid, err)
-	}
 }
 
 func (p *Process) queueLines(written <-chan string) {

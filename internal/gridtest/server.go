@@ -1,12 +1,14 @@
 package gridtest
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -21,7 +23,8 @@ type Server struct {
 	port    string
 	busPort string // used only in Cluster mode
 	args    []string
-	process *child
+	config  []string // a file, which has to come first
+	process atomic.Pointer[child]
 	client  *redis.Client
 }
 
@@ -29,7 +32,12 @@ type Server struct {
 // it extraArgs. Without that binary it skips the test, or fails it if CI=true.
 func StartRedis(t testing.TB, extraArgs ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, binary: serverBinary(t), dir: t.TempDir(), args: extraArgs}
+	return startServer(t, nil, extraArgs)
+}
+
+func startServer(t testing.TB, config, args []string) *Server {
+	t.Helper()
+	s := &Server{t: t, binary: serverBinary(t), dir: t.TempDir(), config: config, args: args}
 	var err error
 	for range portAttempts {
 		s.port, s.busPort = nextPort(), nextPort()
@@ -64,7 +72,7 @@ func serverBinary(t testing.TB) string {
 // start takes the server's own word that it is ready: whatever answers on the port may be
 // another process that won the race for it.
 func (s *Server) start() error {
-	cmd := exec.Command(s.binary, slices.Concat([]string{
+	cmd := exec.Command(s.binary, slices.Concat(s.config, []string{
 		"--bind", loopback, "--port", s.port, "--cluster-port", s.busPort,
 		"--dir", s.dir, "--save", "", "--appendonly", "no",
 	}, s.args)...)
@@ -76,7 +84,7 @@ func (s *Server) start() error {
 	}
 	select {
 	case <-log.ready:
-		s.process = process
+		s.process.Store(process)
 		return nil
 	case <-process.exited:
 	case <-time.After(patience):
@@ -95,7 +103,19 @@ func (s *Server) URL() string { return "redis://" + s.Addr() }
 func (s *Server) Client() *redis.Client { return s.client }
 
 // Kill ends the server with SIGKILL and returns once it is gone.
-func (s *Server) Kill() { s.process.kill() }
+func (s *Server) Kill() { s.process.Load().kill() }
+
+// Freeze stops a running server with SIGSTOP and returns once all its threads have stopped.
+func (s *Server) Freeze() {
+	s.t.Helper()
+	s.process.Load().freeze(s.t)
+}
+
+// Thaw lets a frozen server go on.
+func (s *Server) Thaw() {
+	s.t.Helper()
+	s.process.Load().thaw(s.t)
+}
 
 // Restart kills the server if it is running and starts it again on the same port.
 // Its data is lost unless the test has saved it or turned persistence on.
@@ -107,6 +127,34 @@ func (s *Server) Restart() {
 	}
 }
 
+func (s *Server) do(command ...any) {
+	s.t.Helper()
+	if err := s.client.Do(s.t.Context(), command...).Err(); err != nil {
+		s.t.Fatalf("%v on %s: %v", command, s.Addr(), err)
+	}
+}
+
+// replicates reports whether the server is running and has text in its INFO REPLICATION.
+func (s *Server) replicates(text string) bool {
+	return s.process.Load().running() && strings.Contains(s.client.Info(s.t.Context(), "replication").Val(), text)
+}
+
+// Follows reports whether s is a replica of primary, and both take the link to be in sync.
+func (s *Server) Follows(primary *Server) bool {
+	return s.replicates("master_port:"+primary.port+"\r\nmaster_link_status:up") &&
+		primary.replicates("port="+s.port+",state=online")
+}
+
+// withRole returns the running servers that say they have the role.
+func withRole(servers []*Server, role string) []*Server {
+	return slices.DeleteFunc(slices.Clone(servers), func(s *Server) bool { return !s.replicates("role:" + role) })
+}
+
+// quickSync makes a replica ready for use as soon as it connects.
+var quickSync = []string{"--repl-diskless-sync", "no", "--repl-diskless-sync-delay", "0", "--repl-ping-replica-period", "1"}
+
+var readyLine = regexp.MustCompile("Ready to accept connections|Sentinel ID is")
+
 // startupLog keeps a server's output up to the line that says it is ready.
 type startupLog struct {
 	text    []byte
@@ -117,7 +165,7 @@ type startupLog struct {
 func (l *startupLog) Write(p []byte) (int, error) {
 	if !l.isReady {
 		l.text = append(l.text, p...)
-		if l.isReady = bytes.Contains(l.text, []byte("Ready to accept connections")); l.isReady {
+		if l.isReady = readyLine.Match(l.text); l.isReady {
 			close(l.ready)
 		}
 	}
