@@ -1,6 +1,7 @@
 package gridtest
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,8 @@ const (
 	clusterShards = 3
 	clusterSlots  = 16384
 )
+
+var failFlag = regexp.MustCompile(`\bfail\b`)
 
 // Cluster is a real Redis Cluster of three shards, each with a third of the slots.
 type Cluster struct {
@@ -76,7 +79,7 @@ func (c *Cluster) AwaitHealthy() {
 		for _, s := range c.servers {
 			nodes := s.client.ClusterNodes(c.t.Context()).Val()
 			if strings.Count(nodes, "master") != clusterShards || strings.Count(nodes, "slave") != len(replicas) ||
-				strings.Contains(nodes, "fail") || !strings.Contains(s.client.ClusterInfo(c.t.Context()).Val(), "cluster_state:ok") {
+				failFlag.MatchString(nodes) || !strings.Contains(s.client.ClusterInfo(c.t.Context()).Val(), "cluster_state:ok") {
 				return false
 			}
 		}
