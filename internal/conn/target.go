@@ -90,6 +90,9 @@ func ParseURL(text string) (Target, error) {
 // resp2 is the default protocol: RESP3 adds only push notifications, which go-redis looks for on every call.
 const resp2 = 2
 
+// onePool makes pipelines share the main pool. With their own, go-redis dials a silent host twice for each try.
+const onePool = -1
+
 func parseSingle(u *url.URL) (Target, error) {
 	opt, err := redis.ParseURL(u.String())
 	if err != nil {
@@ -104,6 +107,7 @@ func Single(name string, opt redis.Options) Target {
 	return Target{Name: name, NewClient: func(poolSize int) redis.UniversalClient {
 		opt := opt
 		opt.PoolSize = cmp.Or(opt.PoolSize, poolSize)
+		opt.PipelinePoolSize = cmp.Or(opt.PipelinePoolSize, onePool)
 		opt.Protocol = cmp.Or(opt.Protocol, resp2)
 		opt.ContextTimeoutEnabled = true
 		opt.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
@@ -122,6 +126,7 @@ func parseCluster(u *url.URL) (Target, error) {
 	return Target{Name: nameOf(parsed.Addrs...), NewClient: func(poolSize int) redis.UniversalClient {
 		opt := *parsed
 		opt.PoolSize = cmp.Or(opt.PoolSize, poolSize)
+		opt.PipelinePoolSize = cmp.Or(opt.PipelinePoolSize, onePool)
 		opt.Protocol = cmp.Or(opt.Protocol, resp2)
 		opt.ContextTimeoutEnabled = true
 		opt.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
@@ -144,10 +149,16 @@ func parseSentinel(u *url.URL) (Target, error) {
 	return Target{Name: name, NewClient: func(poolSize int) redis.UniversalClient {
 		opt := *parsed
 		opt.PoolSize = cmp.Or(opt.PoolSize, poolSize)
+		opt.PipelinePoolSize = cmp.Or(opt.PipelinePoolSize, onePool)
 		opt.Protocol = cmp.Or(opt.Protocol, resp2)
 		opt.ContextTimeoutEnabled = true
 		opt.DialerRetries = cmp.Or(opt.DialerRetries, 1)
 		opt.Dialer = quietDialer(opt.DialTimeout, opt.TLSConfig)
+		// The lookup of the primary runs within the dial's time, and go-redis only turns to another Sentinel
+		// if a silent one has timed out before that is over.
+		const usual = 5 * time.Second
+		opt.MaxRetries = cmp.Or(opt.MaxRetries, -1)
+		opt.DialTimeout = cmp.Or(max(opt.DialTimeout, 0), usual) + 3*cmp.Or(max(opt.ReadTimeout, 0), usual)
 		opt.RouteByLatency, opt.RouteRandomly = false, false // scripts need the primary, and go-redis would panic
 		return redis.NewFailoverClient(&opt)
 	}}, nil
