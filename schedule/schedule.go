@@ -31,7 +31,8 @@ type Task interface{ work.Task }
 // firing unless the timing or zone changes, so every process may call Set as it starts.
 func Set(ctx context.Context, g *grid.Grid, name string, timing Timing, task Task, options ...Option) error {
 	if len(name) > maxName {
-		return fmt.Errorf("gridrun: schedule name %.32q... is over the limit of %d bytes: use a shorter one", name, maxName)
+		return fmt.Errorf("gridrun: %w: schedule name %.32q... is %d bytes and the limit is %d bytes: use a shorter one",
+			submission.ErrLimit, name, len(name), maxName)
 	}
 	c := config{Schedule: store.Schedule{Name: name, Rule: timing.rule}}
 	if err := cmp.Or(timing.mistake, work.Apply(&c, options)); err != nil {
