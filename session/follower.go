@@ -1,6 +1,8 @@
 package session
 
 import (
+	"time"
+
 	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
@@ -15,8 +17,10 @@ type follower struct {
 	unborn bool              // the submission is still being stored, so not finding it means nothing
 	seen   *store.Snapshot   // nil until the first read is back
 	early  []*store.Snapshot // announced before that
-	rumour *store.Snapshot   // an ending that was announced, but that replicas may not have
 	ended  bool
+
+	rumour     *store.Snapshot // an ending that was announced, but that replicas may not have
+	rumouredAt time.Time
 }
 
 // update is a snapshot or, if lost is set, the reason why there will be no more.

@@ -17,6 +17,10 @@ const (
 	// announceWait is how long a poll that is ahead of the announcements lets them catch up, so that
 	// listeners miss no event just because a read overtook it.
 	announceWait = 200 * time.Millisecond
+	// A rumour older than rumourAge may be from before a failover. It is then held back for resubscribeWait,
+	// in which a subscription that broke comes back and withdraws it.
+	rumourAge       = 500 * time.Millisecond
+	resubscribeWait = 2 * time.Second
 )
 
 // watcher brings followers the news of their submissions: at once through one subscription, and by a
@@ -157,7 +161,7 @@ func (w *watcher) announced(s *store.Snapshot) {
 			f.announced(s)
 			w.forgetEnded(f)
 		} else if f.unborn || s.Born == f.Born {
-			f.rumour = s
+			f.rumour, f.rumouredAt = s, time.Now()
 		}
 	}
 	w.mu.Unlock()
@@ -166,11 +170,18 @@ func (w *watcher) announced(s *store.Snapshot) {
 	}
 }
 
+// reconnected withdraws rumours, since a failover may have undone them and another ending gone unheard.
 func (w *watcher) reconnected(partition int) {
 	for _, id := range w.followed() {
-		if w.store.PartitionOf(id) == partition {
-			w.reread(id)
+		if w.store.PartitionOf(id) != partition {
+			continue
 		}
+		w.mu.Lock()
+		for f := range w.followers[id] {
+			f.rumour = nil
+		}
+		w.mu.Unlock()
+		w.reread(id)
 	}
 }
 
@@ -195,6 +206,8 @@ func (w *watcher) reread(id string) {
 		for _, f := range followers {
 			w.change(f, func() {
 				switch {
+				case f.isGone(s) && f.rumour != nil && time.Since(f.rumouredAt) > rumourAge:
+					time.AfterFunc(resubscribeWait, func() { w.change(f, func() { f.found(s) }) })
 				case f.seen == nil || f.rumour != nil || !f.isGone(s) && f.finalOnly:
 					f.found(s)
 				case f.isGone(s) || f.isNews(s):

@@ -62,6 +62,9 @@ func (c *Conn) processConfirmed(ctx context.Context, cmd *redis.Cmd) error {
 		shortfall = &ReplicationError{Wanted: c.cfg.ReplicaAcks, Confirmed: confirmed, Timeout: c.cfg.ReplicaTimeout}
 	}
 	if c.cfg.ReplicaAcksOptional {
+		if shortfall != nil {
+			shortfall = fmt.Errorf("%w; work goes on unconfirmed, as WithOptionalReplicaAcks allows", shortfall)
+		}
 		c.replication.Observe(int(crc16(0, []byte(String(keys[0])))), shortfall)
 		return nil
 	}

@@ -71,7 +71,7 @@ func (s *Store) hasRefuge() bool { return s.conn.Sharded() && !s.conn.IsDown(s.f
 
 // relocate sends an item that is surely not stored to a partition that is up, and says whether it did.
 func (s *Store) relocate(item *pendingSubmit) bool {
-	if !item.isMovable() || !s.conn.IsDown(item.partition) || !s.hasRefuge() {
+	if !item.isMovable() || !s.conn.IsDown(item.partition) || !s.hasRefuge() || s.ctx.Err() != nil {
 		return false
 	}
 	item.call.mu.Lock()
