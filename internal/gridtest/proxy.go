@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // Proxy stands between clients and one Redis server and breaks connections on demand.
@@ -21,6 +22,7 @@ type Proxy struct {
 
 	matchMu sync.Mutex
 	match   func(command []string) bool
+	tamper  func(command []string) Mishap
 
 	mu       sync.Mutex
 	listener net.Listener // nil while down
@@ -32,6 +34,8 @@ type link struct {
 	client, server net.Conn
 	subscriber     atomic.Bool
 	muted          atomic.Bool
+	replyDelay     atomic.Int64  // of the next reply, as a time.Duration
+	abandoned      chan struct{} // closed when the proxy goes down
 }
 
 func (l *link) cut() {
@@ -103,7 +107,9 @@ func (p *Proxy) Down() {
 	}
 	for l := range p.links {
 		l.cut()
+		close(l.abandoned)
 	}
+	clear(p.links)
 }
 
 // Up accepts connections again, on the same address.
@@ -143,7 +149,7 @@ func (p *Proxy) serve(client net.Conn) {
 		_ = client.Close() // which tells the client that Redis is away
 		return
 	}
-	l := &link{client: client, server: server}
+	l := &link{client: client, server: server, abandoned: make(chan struct{})}
 	defer l.cut()
 	if !p.track(l) {
 		return
@@ -185,8 +191,15 @@ func (p *Proxy) relayCommands(l *link) {
 		if strings.HasSuffix(strings.ToLower(command[0]), "subscribe") {
 			l.subscriber.Store(true)
 		}
+		mishap := p.mishapOf(command)
+		l.pause(mishap.DelayRequest)
+		if mishap.DropRequest {
+			l.cut()
+			return
+		}
+		l.replyDelay.Add(int64(mishap.DelayReply))
 		request := appendCommand(nil, command...)
-		if p.matches(command) {
+		if mishap.DropReply {
 			// Redis hangs up on QUIT only after it has answered all that came before,
 			// which saves parsing replies to find the right one.
 			l.muted.Store(true)
@@ -199,16 +212,11 @@ func (p *Proxy) relayCommands(l *link) {
 	}
 }
 
-func (p *Proxy) matches(command []string) bool {
-	p.matchMu.Lock()
-	defer p.matchMu.Unlock()
-	return p.match != nil && p.match(command)
-}
-
 func (l *link) relayReplies() {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := l.server.Read(buf)
+		l.pause(time.Duration(l.replyDelay.Swap(0)))
 		if err == nil && !l.muted.Load() {
 			_, err = l.client.Write(buf[:n])
 		}

@@ -1,0 +1,71 @@
+//go:build unix
+
+package faultsuite_test
+
+import (
+	"strings"
+	"sync/atomic"
+	"testing"
+)
+
+func TestCheckerNoticesAMissingSafeguard(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		safeguard, lua, without string
+		fault                   fault
+		breaks                  promise
+	}{
+		// Keyed tasks keep their fence: one that ends twice can wreck its key, and the run with it.
+		{"fencing", "claimed_by(rec, token) and lease_stands(token) and", "rec and (rec.key == '' or claimed_by(rec, token)) and", resultOutlivesWorker, fenced},
+		{"receipts", "call('GET', key)\n  local reply", "false\n  local reply", confirmationsDropped, repeatsFlagged},
+		{"event numbers", "sender, 'number', 'token')", "sender, 'forgotten', 'token')", repliesDropped, repeatsFlagged},
+	} {
+		t.Run(c.safeguard, func(t *testing.T) {
+			t.Parallel()
+			var removed atomic.Bool
+			w := newSingleWorld(t, func(script string) string {
+				removed.CompareAndSwap(false, strings.Contains(script, c.lua))
+				return strings.ReplaceAll(script, c.lua, c.without)
+			})
+			const tries = 8 // a fault may miss the call that matters
+			for range tries {
+				v := w.storm([]fault{c.fault}, shortRate, 0)
+				if !removed.Load() {
+					t.Fatalf("no script contains %q", c.lua)
+				}
+				if cases := v.broken[c.breaks]; len(cases) > 0 {
+					t.Logf("%q is broken %d times, as in: %s", c.breaks, len(cases), cases[0])
+					return
+				}
+			}
+			t.Errorf("the checker finds that %q holds without %s", c.breaks, c.safeguard)
+		})
+	}
+}
+
+func TestCheckerNoticesEachBrokenPromise(t *testing.T) {
+	t.Parallel()
+	const keyed = 6
+	start := func(n int32, run int64) entry { return entry{Verb: started, N: n, Run: run, Flagged: run > 1} }
+	for name, c := range map[string]struct {
+		breaks  promise
+		history []entry
+	}{
+		"a lost task":       {nothingLost, []entry{{Verb: confirmed}}},
+		"a lost event":      {nothingLost, []entry{{Verb: flushed, N: 1}, {Verb: delivered}}},
+		"a lost checkpoint": {nothingLost, []entry{start(0, 1), {Verb: saved, Step: 1, Run: 1}, start(0, 2)}},
+		"two endings": {oneFinalState, []entry{
+			{Verb: cancelAsked}, start(0, 1), {Verb: succeeded, Run: 1}, {Verb: outcome, Run: endedCancelled}, {Verb: outcome, Run: 1},
+		}},
+		"a stale checkpoint":    {fenced, []entry{start(0, 1), start(0, 2), {Verb: saving, Run: 1}, {Verb: saved, Step: 1, Run: 1}}},
+		"a late unflagged twin": {repeatsFlagged, []entry{{Verb: frozen}, {Verb: delivered}, {Verb: delivered}}},
+		"an overlap in a key":   {keysInOrder, []entry{start(keyed, 1), start(keyed+keys, 1)}},
+		"events out of order":   {keysInOrder, []entry{{Verb: delivered, N: keys}, {Verb: delivered}}},
+		"a stuck wait":          {waitsEnd, []entry{{Verb: outcome, Run: neverEnded}}},
+		"a false refusal":       {waitsEnd, []entry{{Verb: refused}, start(0, 1)}},
+	} {
+		if len(check(c.history).broken[c.breaks]) == 0 {
+			t.Errorf("the checker finds that %q holds despite %s", c.breaks, name)
+		}
+	}
+}
