@@ -17,7 +17,8 @@ type ReplicationError = conn.ReplicationError
 // WithReplicaAcks confirms a write that a promise rests on, and reports a final state, only once n
 // replicas have it. If they do not within timeout, the call fails with a *ReplicationError. Promises then
 // hold across a failover, provided that the replica which is promoted is one that confirmed. Give the
-// option to every process. timeout must be below the client's read timeout.
+// option to every process. timeout must be below the client's read timeout. A retention shorter than
+// 3 seconds becomes that, since waiters must read an ending rather than hear of it.
 func WithReplicaAcks(n int, timeout time.Duration) Option {
 	return func(cfg *conn.Config) error {
 		if n < 1 || timeout <= 0 {

@@ -1,8 +1,6 @@
 package session
 
 import (
-	"time"
-
 	"github.com/gridrun-go/gridrun/internal/store"
 	"github.com/gridrun-go/gridrun/internal/work"
 )
@@ -18,9 +16,6 @@ type follower struct {
 	seen   *store.Snapshot   // nil until the first read is back
 	early  []*store.Snapshot // announced before that
 	ended  bool
-
-	rumour     *store.Snapshot // an ending that was announced, but that replicas may not have
-	rumouredAt time.Time
 }
 
 // update is a snapshot or, if lost is set, the reason why there will be no more.
@@ -72,9 +67,6 @@ func (f *follower) found(s *store.Snapshot) {
 		f.advance(s)
 	}
 	f.catchUp()
-	if f.isGone(s) && f.rumour != nil {
-		f.advance(f.rumour) // had a failover undone the ending, the submission would still be there
-	}
 	if f.isGone(s) {
 		f.lose(store.NotFound(f.ID))
 	}

@@ -17,10 +17,6 @@ const (
 	// announceWait is how long a poll that is ahead of the announcements lets them catch up, so that
 	// listeners miss no event just because a read overtook it.
 	announceWait = 200 * time.Millisecond
-	// A rumour older than rumourAge may be from before a failover. It is then held back for resubscribeWait,
-	// in which a subscription that broke comes back and withdraws it.
-	rumourAge       = 500 * time.Millisecond
-	resubscribeWait = 2 * time.Second
 )
 
 // watcher brings followers the news of their submissions: at once through one subscription, and by a
@@ -121,14 +117,12 @@ func (w *watcher) forgetEnded(f *follower) {
 
 // beginAt starts f at a snapshot that it need not be told of.
 func (w *watcher) beginAt(f *follower, origin *store.Snapshot) {
-	var rumoured bool
 	w.change(f, func() {
 		f.unborn, f.Born, f.seen = false, origin.Born, origin
 		f.catchUp()
-		rumoured = f.rumour != nil
 	})
-	if rumoured {
-		w.reread(f.ID)
+	if w.store.Conn().ConfirmsReplication() {
+		w.reread(f.ID) // in case it has ended already
 	}
 }
 
@@ -153,35 +147,26 @@ func (w *watcher) read(f *follower, first chan<- error) {
 }
 
 func (w *watcher) announced(s *store.Snapshot) {
-	// An announcement goes out before replicas have the change, so an ending needs a confirmed read.
-	unconfirmed := s.Final() && w.store.Conn().ConfirmsReplication()
+	if s.Final() && w.store.Conn().ConfirmsReplication() {
+		w.reread(s.ID) // an announcement goes out before replicas have the change, and a read does not
+		return
+	}
 	w.mu.Lock()
 	for f := range w.followers[s.ID] {
-		if !unconfirmed {
-			f.announced(s)
-			w.forgetEnded(f)
-		} else if f.unborn || s.Born == f.Born {
-			f.rumour, f.rumouredAt = s, time.Now()
-		}
+		f.announced(s)
+		w.forgetEnded(f)
 	}
 	w.mu.Unlock()
-	if unconfirmed || s.ResultWithheld() {
+	if s.ResultWithheld() {
 		w.reread(s.ID)
 	}
 }
 
-// reconnected withdraws rumours, since a failover may have undone them and another ending gone unheard.
 func (w *watcher) reconnected(partition int) {
 	for _, id := range w.followed() {
-		if w.store.PartitionOf(id) != partition {
-			continue
+		if w.store.PartitionOf(id) == partition {
+			w.reread(id)
 		}
-		w.mu.Lock()
-		for f := range w.followers[id] {
-			f.rumour = nil
-		}
-		w.mu.Unlock()
-		w.reread(id)
 	}
 }
 
@@ -206,9 +191,7 @@ func (w *watcher) reread(id string) {
 		for _, f := range followers {
 			w.change(f, func() {
 				switch {
-				case f.isGone(s) && f.rumour != nil && time.Since(f.rumouredAt) > rumourAge:
-					time.AfterFunc(resubscribeWait, func() { w.change(f, func() { f.found(s) }) })
-				case f.seen == nil || f.rumour != nil || !f.isGone(s) && f.finalOnly:
+				case f.seen == nil || !f.isGone(s) && (f.finalOnly || s.Final() && w.store.Conn().ConfirmsReplication()):
 					f.found(s)
 				case f.isGone(s) || f.isNews(s):
 					time.AfterFunc(announceWait, func() { w.change(f, func() { f.found(s) }) })

@@ -61,7 +61,8 @@ func classify(err error) (transient, mayHaveRun bool) {
 	_, undialled := errors.AsType[dialError](err)
 	op, _ := errors.AsType[*net.OpError](err)
 	switch {
-	case undialled, op != nil && op.Op == "dial", errors.Is(err, redis.ErrPoolTimeout), errors.Is(err, redis.ErrPoolExhausted):
+	case undialled, op != nil && op.Op == "dial", errors.Is(err, redis.ErrPoolTimeout), errors.Is(err, redis.ErrPoolExhausted),
+		errors.Is(err, redis.ErrClusterTopologyUnhealthy):
 		return true, false
 	case errors.Is(err, redis.ErrClosed), strings.HasPrefix(err.Error(), "redis: can't marshal"):
 		return false, false

@@ -49,6 +49,13 @@ func (c *Conn) processConfirmed(ctx context.Context, cmd *redis.Cmd) error {
 	pipe := node.Pipeline()
 	_ = pipe.BatchProcess(ctx, sentOnce{cmd}, barrier, wait) // only queues them
 	_, _ = pipe.Exec(ctx)                                    // each command has its own error
+	if errors.Is(cmd.Err(), redis.ErrClosed) && c.cluster != nil {
+		return dialError{cmd.Err()} // go-redis closes the client of a node that has left the Cluster
+	}
+	if replyCode(barrier.Err()) == "READONLY" {
+		// go-redis judges a pipeline's connection by its first command, and must drop one to a demoted primary.
+		_ = node.Do(ctx, barrier.Args()...)
+	}
 	if err := cmd.Err(); err != nil && !errors.Is(err, redis.Nil) {
 		return err
 	}

@@ -141,6 +141,7 @@ func (s *Store) applySubmit(ctx context.Context, source, target int, e effect) e
 	}
 	items := make([]*pendingSubmit, len(specs))
 	for i, spec := range specs {
+		s.keepUntilConfirmed(&spec.Policy)
 		items[i] = &pendingSubmit{Submission: &Submission{
 			ID: unescape(spec.ID), Type: spec.Type, Payload: spec.Payload,
 			Options: &work.Options[submission.Event]{

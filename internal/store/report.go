@@ -70,7 +70,7 @@ func (s *Store) sendReports(w *conn.Writer, partition int, reports []*Report) {
 	answers, err := s.write(s.ctx, w, partition, reportScript, args...)
 	for i, r := range reports {
 		if r.Answer != nil {
-			r.Answer(err == nil && answers[i] == '+', err)
+			r.Answer(err == nil && answers[i] == '+', withID(err, r.ID))
 		}
 	}
 }

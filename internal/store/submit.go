@@ -114,6 +114,7 @@ func (s *Store) enqueue(call *submitCall, subs []*Submission) {
 			route = anywhere
 		}
 		item := &pendingSubmit{Submission: sub, call: call}
+		s.keepUntilConfirmed(&sub.Options.Policy)
 		item.route(s.Routes())
 		batchers[route] = append(batchers[route], item)
 	}
@@ -174,4 +175,15 @@ func storeError(subs []*Submission, cause error) error {
 		}
 	}
 	return err
+}
+
+// keepUntilConfirmed lengthens a retention that would end before a waiter has read the ending from a
+// primary whose replicas have it.
+func (s *Store) keepUntilConfirmed(policy *work.Policy) {
+	const least work.Millis = 3000
+	for _, keep := range []**work.Millis{&policy.KeepDone, &policy.KeepFailed} {
+		if s.conn.ConfirmsReplication() && *keep != nil && **keep != work.Forever {
+			*keep = new(max(**keep, least))
+		}
+	}
 }
