@@ -28,7 +28,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 			faults, rate, atLeast = slices.Repeat(faults, longRounds), 40, 75_000
 		}
 		w.dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
-		v := w.storm(faults, rate, atLeast)
+		v := w.storm(faults, rate, atLeast, settlingTime)
 		t.Logf("%d faults", len(faults))
 		requireKept(t, v)
 		if long && (v.restarts == 0 || v.slowestRestart > restartLimit) {

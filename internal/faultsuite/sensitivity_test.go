@@ -29,7 +29,7 @@ func TestCheckerNoticesAMissingSafeguard(t *testing.T) {
 			})
 			const tries = 8 // a fault may miss the call that matters
 			for range tries {
-				v := w.storm([]fault{c.fault}, shortRate, 0)
+				v := w.storm([]fault{c.fault}, shortRate, 0, restartLimit) // without the safeguard, some work may never end
 				if !removed.Load() {
 					t.Fatalf("no script contains %q", c.lua)
 				}

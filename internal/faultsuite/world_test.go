@@ -105,8 +105,8 @@ func (w *world) hire(i int) {
 	w.workers[i] = workerProcess{p, int32(pid)}
 }
 
-// storm applies the faults one after another under load, and judges the history.
-func (w *world) storm(faults []fault, rate, atLeast int32) verdict {
+// storm applies the faults one after another under load, gives the work time to settle, and judges the history.
+func (w *world) storm(faults []fault, rate, atLeast int32, settle time.Duration) verdict {
 	ctx, cancel := context.WithTimeout(w.t.Context(), time.Minute+time.Duration(len(faults))*10*time.Second)
 	calm, loaded := make(chan struct{}), make(chan struct{})
 	defer func() { cancel(); <-loaded }()
@@ -125,7 +125,7 @@ func (w *world) storm(faults []fault, rate, atLeast int32) verdict {
 	<-loaded
 	must(w.t, loadErr)
 	w.t.Logf("%d tasks and %d events offered", w.tasks, w.events)
-	defer time.AfterFunc(settlingTime, cancel).Stop()
+	defer time.AfterFunc(settle, cancel).Stop()
 	return w.judge(ctx)
 }
 
