@@ -31,6 +31,7 @@ type EventPartition struct {
 	MaxBacklog  int    // 0 if it has no cap
 	HeldAt      uint64 // the position of the event at which it is held, or 0
 	HeldBecause string
+	Paused      bool
 }
 
 // EventQueues returns all event queues, by name.
@@ -64,7 +65,16 @@ func (c *Client) eventQueue(ctx context.Context, name string) (*stream.Queue, er
 	return nil, fmt.Errorf("%w: %q", ErrNoEventQueue, name)
 }
 
-// ResumeEventQueue lets the queue's held partitions go on, from the events that they were held at.
+// PauseEventQueue stops deliveries until ResumeEventQueue. Senders go on.
+func (c *Client) PauseEventQueue(ctx context.Context, name string) error {
+	q, err := c.eventQueue(ctx, name)
+	if err != nil {
+		return err
+	}
+	return q.Pause(ctx)
+}
+
+// ResumeEventQueue ends a pause, and lets held partitions go on from their first unacknowledged events.
 func (c *Client) ResumeEventQueue(ctx context.Context, name string) error {
 	q, err := c.eventQueue(ctx, name)
 	if err != nil {
@@ -82,6 +92,7 @@ type StoredEvent struct {
 	Key               string
 	Source, Operation string
 	Metadata          map[string]string
+	PossibleDuplicate bool  // a listener may have seen it
 	Value             Value // all of the stored bytes, if even the rest could not be read
 }
 
@@ -92,7 +103,7 @@ func (c *Client) storedEvent(shard int, entry stream.Entry) StoredEvent {
 	}
 	return StoredEvent{
 		Partition: shard, Position: entry.Position, StoredAt: entry.StoredAt, ID: event.ID{Sender: e.Sender, Sequence: e.Number},
-		Key: e.Key, Source: e.Source, Operation: e.Operation, Metadata: e.Metadata, Value: c.value(e.Value),
+		Key: e.Key, Source: e.Source, Operation: e.Operation, Metadata: e.Metadata, PossibleDuplicate: e.Resent, Value: c.value(e.Value),
 	}
 }
 

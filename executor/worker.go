@@ -123,17 +123,17 @@ func (w *worker) sweep(ctx context.Context, partition int) (next time.Duration, 
 	if err != nil {
 		return 0, err
 	}
+	if w.store.Routes().Version < survey.RoutesVersion {
+		if _, err := w.store.LoadRoutes(ctx, partition); err != nil {
+			return 0, err
+		}
+	}
 	w.board.admit(partition)
 	for _, lane := range survey.Ready {
 		w.found(partition, lane)
 	}
 
 	// Tasks that came before their queue was registered are brought over by its pollers.
-	if w.store.Routes().Version < survey.RoutesVersion {
-		if _, err := w.store.LoadRoutes(ctx, partition); err != nil {
-			return 0, err
-		}
-	}
 	routes := w.store.Routes()
 	if w.swept.Swap(routes) != routes {
 		w.freed("") // a limit may have been raised, whether this sweep or a claim brought the news

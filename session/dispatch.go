@@ -18,15 +18,30 @@ const minRetryDelay = time.Millisecond
 // accepted is work that a dispatcher has taken.
 type accepted struct {
 	store.Submission
-	local *work.Local
+	local   *work.Local
+	content *work.Content[submission.Event]
+}
+
+func (a *accepted) settle(err error) {
+	if a.content.Settled != nil {
+		if a.Fate == store.Stored || a.Fate == store.Duplicate {
+			err = nil
+		}
+		a.content.Settled(a.ID, err)
+	}
 }
 
 // dispatch offers w to the chain until it is accepted or refused.
-func (s *ProcessingSession) dispatch(ctx context.Context, w any, result reflect.Type, options []submission.Option) (*accepted, error) {
+func (s *ProcessingSession) dispatch(ctx context.Context, w any, result reflect.Type, options []submission.Option) (_ *accepted, err error) {
 	content, err := s.describe(w, result, options)
 	if err != nil {
 		return nil, err
 	}
+	defer func() {
+		if err != nil {
+			(&accepted{content: content}).settle(err)
+		}
+	}()
 	offer := (*dispatcher.Offer)(work.NewOffer(content))
 	for {
 		if err := closedError(s.store); err != nil {
@@ -35,9 +50,11 @@ func (s *ProcessingSession) dispatch(ctx context.Context, w any, result reflect.
 		switch answer := work.Decision(s.chain.Dispatch(ctx, offer)).Answer(); answer.Verdict {
 		case work.Accept:
 			if answer.Local != nil {
-				err = checkLocal(content, answer.Local)
+				if err := checkLocal(content, answer.Local); err != nil {
+					return nil, err
+				}
 			}
-			return &accepted{store.Submission{Type: content.Type, Payload: answer.Payload, Options: &content.Options}, answer.Local}, err
+			return &accepted{store.Submission{Type: content.Type, Payload: answer.Payload, Options: &content.Options}, answer.Local, content}, nil
 		case work.Abort:
 			return nil, answer.Err
 		case work.Pass:

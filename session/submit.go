@@ -37,6 +37,9 @@ func SubmitAll[W submission.Work[R], R any](ctx context.Context, s *ProcessingSe
 	for i, item := range items {
 		var err error
 		if subs[i], err = s.dispatch(ctx, item, reflect.TypeFor[R](), options); err != nil {
+			for _, earlier := range subs[:i] {
+				earlier.settle(err)
+			}
 			return nil, fmt.Errorf("%w (item %d; nothing was stored)", err, i)
 		}
 	}
@@ -65,7 +68,12 @@ func checkShared(options []submission.Option, items int) error {
 }
 
 // commit stores accepted work, with its listeners in place before anything can happen to it.
-func (s *ProcessingSession) commit(ctx context.Context, all []*accepted) error {
+func (s *ProcessingSession) commit(ctx context.Context, all []*accepted) (err error) {
+	defer func() {
+		for _, item := range all {
+			item.settle(err)
+		}
+	}()
 	subs := make([]*store.Submission, len(all))
 	for i, item := range all {
 		subs[i] = &item.Submission

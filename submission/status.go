@@ -26,6 +26,7 @@ type Waiting string
 const (
 	WaitingForSlot     Waiting = "slot"   // it is ready, and runs when its turn comes
 	WaitingForWorker   Waiting = "worker" // it is ready, but no live executor can run it; only Status tells this from a slot
+	WaitingForQueue    Waiting = "queue"  // it is ready, but its queue is paused; only Status tells this from a slot
 	WaitingForKey      Waiting = "key"    // for earlier tasks of its key
 	WaitingForResume   Waiting = "resume" // its key is parked
 	WaitingForChildren Waiting = "children"

@@ -27,6 +27,10 @@ func (h *Holder) Claim(ctx context.Context, partition int, lane store.Lane, most
 	defer cancel()
 	c, routes := h.expect(partition), h.store.Routes()
 
+	if routes.IsPaused(lane.Queue) {
+		c.begin(h.base, nil, nil)
+		return Haul{}, nil
+	}
 	grant := &store.Grant{}
 	if limit, limited := routes.Limits[lane.Type]; limited && lane.Role == store.RoleTask {
 		var err error

@@ -28,6 +28,7 @@ type Conn struct {
 	channelSuffix string
 	header        any // ARGV[1] of Run, boxed once
 	partitions    []partition
+	replicas      replicaClients
 	hub           hub
 	health        health
 	replication   *Outages
@@ -94,6 +95,7 @@ func (c *Conn) Close() error {
 		if !c.target.borrowed {
 			err = c.client.Close()
 		}
+		c.replicas.close()
 		c.hub.wait()
 		c.health.wait()
 		if c.target.Stop != nil {

@@ -17,14 +17,17 @@ type Count struct {
 	Partition int
 	Lane      Lane
 	State     submission.State
+	Phase     Phase
 	N         int
 }
 
 // Counts reads the counters of all partitions. It takes the same time however many submissions there are.
-func (s *Store) Counts(ctx context.Context) ([]Count, error) {
+func (s *Store) Counts(ctx context.Context) ([]Count, error) { return s.counts(ctx, false) }
+
+func (s *Store) counts(ctx context.Context, replica bool) ([]Count, error) {
 	found := make([][]Count, len(s.partitions))
 	err := s.eachPartition(ctx, func(ctx context.Context, partition int) error {
-		reply, err := s.conn.Run(ctx, partition, countsScript)
+		reply, err := s.conn.Read(ctx, partition, replica, countsScript)
 		for _, hash := range conn.List(reply) {
 			for pair := range slices.Chunk(conn.List(hash), 2) {
 				state, laneText, hasState := strings.Cut(conn.String(pair[0]), " ")
@@ -36,7 +39,7 @@ func (s *Store) Counts(ctx context.Context) ([]Count, error) {
 					return err
 				}
 				n, _ := strconv.Atoi(conn.String(pair[1]))
-				found[partition] = append(found[partition], Count{partition, lane, publicState(state[0]), n})
+				found[partition] = append(found[partition], Count{partition, lane, publicState(state[0]), phaseOf(state[0]), n})
 			}
 		}
 		return err

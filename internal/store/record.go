@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"strconv"
@@ -51,6 +52,7 @@ const (
 	markChildren  = "f"
 	markJoining   = "j"
 	markListening = "n"
+	markPinned    = "k"
 	markRepeat    = "r"
 	markLarge     = "l"
 )
@@ -108,3 +110,15 @@ func NewToken(holder string) string { return work.NewToken(escape(holder)) }
 func holderOf(token string) string {
 	return unescape(work.HolderOf(token))
 }
+
+// Phase is a state as operators see it, in which "submitted" is told apart.
+type Phase string
+
+var phases = map[byte]Phase{
+	stateReady: "ready", stateHeld: "ready", stateDelayed: "delayed", stateBlocked: "blocked",
+}
+
+func phaseOf(stored byte) Phase { return cmp.Or(phases[stored], Phase(publicState(stored))) }
+
+// Phase returns the record's phase.
+func (r *Record) Phase() Phase { return phaseOf(r.state) }

@@ -69,12 +69,16 @@ func (s *Store) Executors(ctx context.Context) ([]Executor, error) {
 // whether any worker can run it. It reads the executors once, when it first needs them.
 func (s *Store) StatusReader(ctx context.Context) func(*Snapshot) submission.Status {
 	executors := sync.OnceValues(func() ([]Executor, error) { return s.Executors(ctx) })
+	routes := sync.OnceValues(func() (*Routes, error) { return s.LoadRoutes(ctx, 0) })
 	return func(snapshot *Snapshot) submission.Status {
 		status := snapshot.Status()
 		if snapshot.Ready() {
 			live, err := executors()
 			if err == nil && !slices.ContainsFunc(live, func(e Executor) bool { return e.Serves(snapshot.Lane) }) {
 				status.Waiting = submission.WaitingForWorker
+			}
+			if r, err := routes(); err == nil && r.IsPaused(snapshot.Lane.Queue) {
+				status.Waiting = submission.WaitingForQueue
 			}
 		}
 		return status

@@ -27,6 +27,7 @@ type Queue struct {
 // Table is the rules that all partitions share.
 type Table struct {
 	Queues []Queue          `json:"queues,omitempty"` // by name
+	Paused []string         `json:"paused,omitempty"` // queues, sorted
 	Limits map[string]Limit `json:"limits,omitempty"` // by task type
 }
 

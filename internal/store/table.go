@@ -62,7 +62,7 @@ func (s *Store) SetQueue(ctx context.Context, name string, q *Queue) error {
 func (s *Store) changeTable(ctx context.Context, change func(*Table)) error {
 	routes, stored, err := s.runRoutes(ctx, 0)
 	for err == nil {
-		table := Table{Queues: slices.Clone(routes.Queues), Limits: map[string]Limit{}}
+		table := Table{Queues: slices.Clone(routes.Queues), Paused: slices.Clone(routes.Paused), Limits: map[string]Limit{}}
 		maps.Copy(table.Limits, routes.Limits)
 		change(&table)
 		// Numbers and checked strings always encode.
@@ -82,3 +82,16 @@ func (s *Store) changeTable(ctx context.Context, change func(*Table)) error {
 func (q *Queue) routesLike(other *Queue) bool {
 	return slices.Equal(q.Patterns, other.Patterns) && maps.Equal(q.Attributes, other.Attributes) && q.MaxBacklog == other.MaxBacklog
 }
+
+// SetPaused stops or restarts the claims on a queue.
+func (s *Store) SetPaused(ctx context.Context, queue string, paused bool) error {
+	return s.changeTable(ctx, func(t *Table) {
+		if t.Paused = slices.DeleteFunc(t.Paused, func(name string) bool { return name == queue }); paused {
+			t.Paused = append(t.Paused, queue)
+			slices.Sort(t.Paused)
+		}
+	})
+}
+
+// IsPaused reports whether a queue is paused.
+func (t *Table) IsPaused(queue string) bool { return slices.Contains(t.Paused, queue) }

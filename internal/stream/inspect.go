@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"strconv"
@@ -25,6 +26,7 @@ type ShardStatus struct {
 	MaxBacklog  int
 	HeldAt      uint64 // 0 unless it is held
 	HeldBecause string
+	Paused      bool
 }
 
 // Status describes every shard, from counters.
@@ -39,7 +41,7 @@ func (q *Queue) Status(ctx context.Context) ([]ShardStatus, error) {
 		position, cause, _ := strings.Cut(conn.String(f[5]), " ")
 		shards[i] = ShardStatus{
 			Owner: work.HolderOf(conn.String(f[0])), Backlog: int(conn.Int(f[1])), DeadLetters: int(conn.Int(f[2])),
-			OldestAge: work.Millis(conn.Int(f[3])).Duration(), MaxBacklog: int(conn.Int(f[4])), HeldBecause: cause,
+			OldestAge: work.Millis(conn.Int(f[3])).Duration(), MaxBacklog: int(conn.Int(f[4])), HeldBecause: cause, Paused: conn.Int(f[6]) == 1,
 		}
 		shards[i].HeldAt, _ = strconv.ParseUint(position, 10, 64) // none is 0
 	}
@@ -54,24 +56,33 @@ type DeadLetter struct {
 	Cause    string
 }
 
+// DeadLettersAfter reads a page of a shard's dead letters, from the first if letterID is "".
+func (q *Queue) DeadLettersAfter(ctx context.Context, shard int, letterID string) ([]DeadLetter, error) {
+	reply, err := q.run(ctx, shard, deadLettersScript, "("+cmp.Or(letterID, "0-0"))
+	var letters []DeadLetter
+	for _, fields := range conn.List(reply) {
+		f := conn.List(fields)
+		letters = append(letters, DeadLetter{parseEntry(conn.String(f[2]), conn.String(f[1])), shard, conn.String(f[0]), conn.String(f[3])})
+	}
+	return letters, err
+}
+
 // DeadLetters yields the dead letters of each shard in turn, oldest first.
 func (q *Queue) DeadLetters(ctx context.Context) iter.Seq2[DeadLetter, error] {
 	return func(yield func(DeadLetter, error) bool) {
-		for shard, from := 0, "-"; shard < q.Shards(); {
-			reply, err := q.run(ctx, shard, deadLettersScript, from)
+		for shard, from := 0, ""; shard < q.Shards(); {
+			letters, err := q.DeadLettersAfter(ctx, shard, from)
 			if err != nil {
 				yield(DeadLetter{}, err)
 				return
 			}
-			for _, fields := range conn.List(reply) {
-				f := conn.List(fields)
-				letter := DeadLetter{parseEntry(conn.String(f[2]), conn.String(f[1])), shard, conn.String(f[0]), conn.String(f[3])}
-				if from = "(" + letter.LetterID; !yield(letter, nil) {
+			for _, letter := range letters {
+				if from = letter.LetterID; !yield(letter, nil) {
 					return
 				}
 			}
-			if len(conn.List(reply)) == 0 {
-				shard, from = shard+1, "-"
+			if len(letters) == 0 {
+				shard, from = shard+1, ""
 			}
 		}
 	}

@@ -137,7 +137,13 @@ func (q *Queue) SetCap(ctx context.Context, events int) error {
 	return err
 }
 
-// Resume lifts the hold on every shard.
+// Pause stops the deliveries of every shard.
+func (q *Queue) Pause(ctx context.Context) error {
+	_, err := q.eachShard(ctx, configureScript, "pause")
+	return err
+}
+
+// Resume lifts the pause and the hold on every shard.
 func (q *Queue) Resume(ctx context.Context) error {
 	_, err := q.eachShard(ctx, configureScript, "resume")
 	return err

@@ -18,6 +18,8 @@ type Content[Event any] struct {
 	Result  reflect.Type
 	Type    string
 	Options Options[Event]
+	// Settled, if a dispatcher sets it, learns how the submit ended. id is empty if it got none.
+	Settled func(id string, err error)
 	Values  codec.Values
 }
 

@@ -72,6 +72,7 @@ type Policy struct {
 	HoldLimit     Millis            `json:"hold_limit,omitempty"`
 	Parent        string            `json:"parent,omitempty"` // "<ID> <submitted>", as scripts write them
 	Slot          string            `json:"slot,omitempty"`   // where the parent keeps this child's outcome
+	Trace         map[string]string `json:"trace,omitempty"`
 	Firing        *Firing           `json:"firing,omitempty"`
 }
 

@@ -53,6 +53,9 @@ type Info struct {
 	Attributes           map[string]string
 	Attempt, MaxAttempts int
 	PossibleDuplicate    bool
+	SubmittedAt          time.Time
+	Queue                string
+	Trace                map[string]string
 	Firing               *Firing
 	Payload              []byte
 	State                []byte // nil unless the run resumes

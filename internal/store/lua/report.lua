@@ -39,6 +39,7 @@ end
 function ending.retry(rec, detail, delay)
   record_error(rec, detail)
   rec.failures = digits(rec.failures + 1)
+  total('retried', rec.lane, 1)
   mark(rec, REPEAT)
   pause(rec, RETRYING, 'retrying', tonumber(delay))
 end

@@ -73,6 +73,15 @@ plan(each_due('timers', BUDGET, wake))
 each_due('expiry', 200, purge)
 local reply = commit('')
 
+-- Two copies of the totals, up to a minute old, give rates to a reader who looks only once.
+local newer, older = prefix .. 'totals:newer', prefix .. 'totals:older'
+if tonumber(call('HGET', newer, 'time') or 0) + 30000 <= now then
+  call('COPY', newer, older, 'REPLACE')
+  call('COPY', prefix .. 'totals', newer, 'REPLACE')
+  call('HSET', newer, 'time', NOW)
+  call('PEXPIRE', newer, 120000)
+end
+
 -- Expiry is not urgent: only a backlog of it brings the caller back before its next poll.
 if (earliest('expiry') or math.huge) <= now then plan(now) end
 local function pause_until(at)

@@ -1,5 +1,5 @@
 -- Reads a page of a shard's dead letters.
--- Arguments: queue, shard, and where to start: "-", or "(" and the last letter read.
+-- Arguments: queue, shard, and "(" and the last letter read.
 -- Reply, per letter: its own ID, the event's bytes, the event's ID, the cause.
 --unconfirmed
 --include shard

@@ -7,7 +7,8 @@
 --include shard
 
 local acked, after, count = tonumber(ARGV[5]), tonumber(ARGV[6]), tonumber(ARGV[7])
-local shard = call('HMGET', state, 'last', 'seen', 'large', 'held')
+local shard = call('HMGET', state, 'last', 'seen', 'large', 'held', 'paused')
+local stopped = shard[4] or shard[5]
 local last, seen = tonumber(shard[1] or 0), tonumber(shard[2] or 0)
 -- An owner that is ahead of the shard has seen writes that a failover lost.
 if not owned_by(ARGV[4]) or math.max(acked, after) > seen then return nil end
@@ -16,8 +17,8 @@ allow_when_full()
 if acked > 0 then call('XTRIM', stream, 'MINID', digits(acked + 1) .. '-0') end
 if ARGV[8] ~= '' then call('HSET', state, 'seen', ARGV[8]) end
 
-local reply = {seen, shard[4] and 1 or 0, 0}
-if shard[4] or count == 0 or after >= last then return reply end
+local reply = {seen, stopped and 1 or 0, 0}
+if stopped or count == 0 or after >= last then return reply end
 
 local n, bytes, reached = 3, 0, after
 repeat

@@ -30,6 +30,7 @@ local function recover(rec)
   local allowed = rec.policy.recoveries or MAX_RECOVERIES
   local recoveries = rec.recoveries + 1
   rec.recoveries = digits(recoveries)
+  total('recovered', rec.lane, 1)
   local message = 'the lease ran out: the process that held it died, froze or lost Redis'
   if recoveries > 1 then message = message .. ' (' .. rec.recoveries .. ' times in a row)' end
   record_error(rec, cjson.encode({reason = 'worker-lost', message = message}))

@@ -14,6 +14,15 @@ local function count(state, lane, delta)
   deltas[lane] = (deltas[lane] or 0) + delta
 end
 
+local totals = {}
+
+-- Adds to a counter that only grows.
+local function total(name, lane, amount)
+  if amount <= 0 then return end
+  local field = name .. ' ' .. string.match(lane, '^[^:]*:([^:]*:[^:]*)')
+  totals[field] = (totals[field] or 0) + amount
+end
+
 local function hint(line)
   hints[#hints + 1] = line
 end
@@ -105,6 +114,7 @@ local function commit(reply)
     variadic('LPUSH', 'ready:' .. lane, backwards)
   end
   flush_counts()
+  for field, amount in pairs(totals) do call('HINCRBY', prefix .. 'totals', field, digits(amount)) end
   if #effects > 0 and call('XLEN', prefix .. 'outbox') == 0 then hint('due 0') end
   for _, effect in ipairs(effects) do call('XADD', prefix .. 'outbox', '*', effect[1], effect[2]) end
   if #hints > 0 then publish('work', table.concat(hints, '\n')) end

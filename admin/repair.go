@@ -1,0 +1,92 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// ErrWrongState is wrapped by the refusal of an action that does not apply to a task as it is.
+var ErrWrongState = errors.New("gridrun: the action does not apply")
+
+// Action is something that an operator does to a task.
+type Action string
+
+const (
+	// Retry gives a failed or cancelled task all its attempts again. It goes on from its checkpoint and steps.
+	// With a key, it keeps its place if it has parked the key, and otherwise joins the end of the line.
+	Retry Action = "retry"
+	// RunNow ends a task's delay, backoff or yield. It still waits for its key.
+	RunNow Action = "run-now"
+	// Cancel cancels a task that is not final.
+	Cancel Action = "cancel"
+	// Remove deletes a task. One that is not final is cancelled first, which tells its waiters.
+	Remove Action = "remove"
+)
+
+var appliesTo = map[Action]string{
+	Retry: "a task that has failed or was cancelled", RunNow: "a task that waits for a time", Cancel: "a task that is not final", Remove: "any task",
+}
+
+func (a Action) check() error {
+	if appliesTo[a] == "" {
+		return fmt.Errorf("%w: %q is not an action: use retry, run-now, cancel or remove", ErrBadRequest, a)
+	}
+	return nil
+}
+
+// Apply applies an action to one task. It returns submission.ErrNotFound or ErrWrongState if it cannot.
+func (c *Client) Apply(ctx context.Context, action Action, id submission.ID) error {
+	if err := action.check(); err != nil {
+		return err
+	}
+	applied, err := c.store.Repair(ctx, string(action), string(id))
+	if err == nil && !applied {
+		return fmt.Errorf("%w: %s is for %s, which %q is not", ErrWrongState, action, appliesTo[action], id)
+	}
+	return err
+}
+
+// ApplyAll applies an action to every task that matches and that it applies to, in bounded memory, and
+// returns how many those were, also with an error. It leaves alone tasks that are submitted, or change
+// their state, while it goes on.
+func (c *Client) ApplyAll(ctx context.Context, action Action, filter Filter) (int, error) {
+	stored, err := filter.stored()
+	if err := cmp.Or(action.check(), err); err != nil {
+		return 0, err
+	}
+	return c.store.RepairAll(ctx, string(action), stored)
+}
+
+// ClearQueue removes a queue's tasks that wait to run, tells their waiters, and returns how many they
+// were. Tasks that are executing or final stay.
+func (c *Client) ClearQueue(ctx context.Context, queue string) (int, error) {
+	// Tasks behind keys go first, or removing a head would set the next one going.
+	behind, err := c.ApplyAll(ctx, Remove, Filter{Queue: &queue, States: []State{StateBlocked}})
+	if err != nil {
+		return behind, err
+	}
+	rest, err := c.ApplyAll(ctx, Remove, Filter{Queue: &queue, States: []State{StateReady, StateDelayed, StateSuspended, StateRetrying}})
+	return behind + rest, err
+}
+
+// PauseQueue keeps a queue's tasks from starting until ResumeQueue. Running ones go on, and submits are taken.
+func (c *Client) PauseQueue(ctx context.Context, queue string) error {
+	return c.setPaused(ctx, queue, true)
+}
+
+// ResumeQueue ends a pause.
+func (c *Client) ResumeQueue(ctx context.Context, queue string) error {
+	return c.setPaused(ctx, queue, false)
+}
+
+func (c *Client) setPaused(ctx context.Context, queue string, paused bool) error {
+	if err := work.CheckLabel("queue name", queue); err != nil && queue != GridQueue {
+		return err
+	}
+	return c.store.SetPaused(ctx, queue, paused)
+}

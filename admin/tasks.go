@@ -1,0 +1,147 @@
+package admin
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/gridrun-go/gridrun/internal/store"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+// Filter picks tasks. The zero Filter picks all.
+type Filter struct {
+	Queue  *string // new(GridQueue) for the grid's
+	Type   string  // a pattern, in which * stands for any run of characters
+	Key    string
+	States []State
+}
+
+func (f Filter) stored() (store.Filter, error) {
+	stored := store.Filter{Queue: f.Queue, Type: f.Type, Key: f.Key}
+	for _, state := range f.States {
+		if !slices.Contains(States(), state) {
+			return stored, fmt.Errorf("%w: %q is not a state: use one of %v", ErrBadRequest, state, States())
+		}
+		stored.Phases = append(stored.Phases, store.Phase(state))
+	}
+	return stored, nil
+}
+
+// Task is a stored submission, whatever its Go type.
+type Task struct {
+	Status    submission.Status
+	State     State
+	Partition int
+	// Position, in a listing, is its place from 1 in its key's line if the filter names a key, or else among
+	// the ready tasks of its type and priority in its partition. It is 0 if it has none.
+	Position          int
+	PossibleDuplicate bool
+	Notice            bool // it is the news of a failure, on its way to executor.HandleFailure
+
+	Payload    Value // until it is done
+	Result     Value // once it is done
+	Checkpoint Value
+}
+
+func (c *Client) taskOf(found store.Inspected, status submission.Status) Task {
+	t := Task{
+		Status: status, State: State(found.Phase()), Partition: c.store.PartitionOf(found.ID),
+		PossibleDuplicate: found.PossibleDuplicate(), Notice: found.Lane.Role == store.RoleNotice,
+	}
+	if body := c.sizedValue(found.Body); t.State == StateDone {
+		t.Result = body
+	} else {
+		t.Payload = body
+	}
+	if !t.Notice {
+		t.Checkpoint = c.sizedValue(found.Checkpoint)
+	}
+	return t
+}
+
+// Task reads one submission with all its values. It returns submission.ErrNotFound if there is none.
+func (c *Client) Task(ctx context.Context, id submission.ID) (Task, error) {
+	found, err := c.store.Inspect(ctx, []string{string(id)}, false, math.MaxInt32)
+	if err != nil {
+		return Task{}, err
+	}
+	inspected, ok := found[string(id)]
+	if !ok {
+		return Task{}, store.NotFound(string(id))
+	}
+	return c.taskOf(inspected, c.store.StatusReader(ctx)(inspected.Snapshot)), nil
+}
+
+// Tasks lists submissions without disturbing them. Those that have a position come first, in the order
+// in which they would run; the rest follow in no order. Values over 64 KiB are left out.
+func (c *Client) Tasks(ctx context.Context, filter Filter, paging Paging) (page Page[Task], err error) {
+	listing := store.Listing{ByPartition: paging.ByPartition, Replica: paging.FromReplica}
+	var place store.Place
+	if listing.Filter, err = filter.stored(); err != nil {
+		return page, err
+	}
+	if listing.Limit, err = paging.open(&place); err != nil {
+		return page, err
+	}
+	if !place.IsSound() {
+		return page, errBadCursor
+	}
+	listed, more, err := c.store.List(ctx, listing, &place)
+	if err != nil {
+		return page, err
+	}
+	ids := make([]string, len(listed))
+	for i, l := range listed {
+		ids[i] = l.ID
+	}
+	found, err := c.store.Inspect(ctx, ids, paging.FromReplica, maxListedValue)
+	statusOf := c.store.StatusReader(ctx)
+	for _, l := range listed {
+		if inspected, ok := found[l.ID]; ok {
+			t := c.taskOf(inspected, statusOf(inspected.Snapshot))
+			t.Position = l.Position
+			page.Entries = append(page.Entries, t)
+		}
+	}
+	page.Next = cursorAt(place, more)
+	return page, err
+}
+
+// Child is one of a task's children.
+type Child struct {
+	Group string
+	ID    submission.ID
+	Task  *Task // without its values; nil if it is on its way to its partition, or has expired
+}
+
+// Children yields the children of a task that is not done, group by group. An error ends it.
+func (c *Client) Children(ctx context.Context, parent submission.ID) iter.Seq2[Child, error] {
+	return func(yield func(Child, error) bool) {
+		groups, err := c.store.ChildGroups(ctx, string(parent))
+		if err != nil {
+			yield(Child{}, err)
+		}
+		statusOf := c.store.StatusReader(ctx)
+		for _, group := range groups {
+			for ids := range slices.Chunk(group.IDs, 200) {
+				found, err := c.store.Inspect(ctx, ids, false, 0)
+				if err != nil {
+					yield(Child{}, err)
+					return
+				}
+				for _, id := range ids {
+					child := Child{Group: group.Name, ID: submission.ID(id)}
+					if inspected, ok := found[id]; ok {
+						child.Task = new(c.taskOf(inspected, statusOf(inspected.Snapshot)))
+					}
+					if !yield(child, nil) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

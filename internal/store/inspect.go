@@ -1,0 +1,89 @@
+package store
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/internal/conn"
+)
+
+var (
+	inspectScript    = script("inspect")
+	listGroupsScript = script("list_groups")
+)
+
+// Value is a stored value. Bytes is nil if there is none, or it was too large to be read along.
+type Value struct {
+	Size  int
+	Bytes []byte
+}
+
+// Inspected is a submission with its values.
+type Inspected struct {
+	*Snapshot
+	Body, Checkpoint Value
+}
+
+// Inspect reads submissions, leaving out values over maxValue bytes. One that is gone has no entry.
+func (s *Store) Inspect(ctx context.Context, ids []string, replica bool, maxValue int) (map[string]Inspected, error) {
+	const chunkSize = 32 // keeps a reply within a few MiB
+	byPartition := map[int][]any{}
+	for _, id := range ids {
+		byPartition[s.PartitionOf(id)] = append(byPartition[s.PartitionOf(id)], escape(id))
+	}
+	value := func(reply any) Value {
+		return Value{Size: int(conn.Int(conn.List(reply)[0])), Bytes: asBytes(conn.List(reply)[1])}
+	}
+	found := map[string]Inspected{}
+	for partition, ids := range byPartition {
+		for chunk := range slices.Chunk(ids, chunkSize) {
+			reply, err := s.conn.Read(ctx, partition, replica, inspectScript, append([]any{maxValue}, chunk...)...)
+			if err != nil {
+				return nil, err
+			}
+			for _, fields := range conn.List(reply) {
+				if f := conn.List(fields); len(f) > 0 {
+					snapshot, _, err := parseSnapshot(conn.String(f[0]))
+					if err != nil {
+						return nil, err
+					}
+					found[snapshot.ID] = Inspected{snapshot, value(f[1]), value(f[2])}
+				}
+			}
+		}
+	}
+	return found, nil
+}
+
+// ChildGroup is the IDs of a group of children.
+type ChildGroup struct {
+	Name string
+	IDs  []string
+}
+
+// ChildGroups returns the groups of an unfinished or failed parent, by name.
+func (s *Store) ChildGroups(ctx context.Context, parent string) (groups []ChildGroup, err error) {
+	manifests := map[string]string{}
+	for cursor := "0"; ; {
+		reply, err := s.conn.Run(ctx, s.PartitionOf(parent), listGroupsScript, escape(parent), cursor)
+		if err != nil {
+			return nil, err
+		}
+		for pair := range slices.Chunk(conn.List(conn.List(reply)[1]), 2) {
+			manifests[strings.TrimPrefix(conn.String(pair[0]), "group ")] = conn.String(pair[1])
+		}
+		if cursor = conn.String(conn.List(reply)[0]); cursor == "0" {
+			break
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(manifests)) {
+		group := ChildGroup{Name: name}
+		for _, id := range splitWords(manifests[name])[1:] {
+			group.IDs = append(group.IDs, unescape(id))
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
+}

@@ -1,0 +1,178 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// scanPatience is how long one page may look for matches before it returns what it has.
+const scanPatience = 2 * time.Second
+
+// Listing says what to list. Submissions that have a position come first, in order: those in the key's
+// line if the filter names a key, else the ready ones. The rest follow in no order.
+type Listing struct {
+	Filter
+	ByPartition bool // does all that for each partition in turn
+	Replica     bool
+	Limit       int
+}
+
+// Place is where a listing has come to. The zero Place is its start.
+type Place struct {
+	Partition int            `json:"p,omitempty"` // that is being scanned, or listed by itself
+	Offsets   map[string]int `json:"o,omitempty"` // by "<partition> <lane>", or by "" in a key's line
+	After     string         `json:"a,omitempty"` // in a key's line
+	Scan      string         `json:"s,omitempty"` // empty until the submissions with a position are done
+	Skip      int            `json:"k,omitempty"` // of those that Scan finds
+}
+
+// IsSound reports whether List could have left the place so.
+func (p *Place) IsSound() bool {
+	_, err := strconv.ParseUint(cmp.Or(p.Scan, "0"), 10, 64)
+	return err == nil && p.Partition >= 0 && p.Skip >= 0 &&
+		!slices.ContainsFunc(slices.Collect(maps.Values(p.Offsets)), func(offset int) bool { return offset < 0 || offset > math.MaxInt32 })
+}
+
+// List returns a page of a listing, and moves at on. It reports whether there may be more.
+func (s *Store) List(ctx context.Context, l Listing, at *Place) (page []Listed, more bool, err error) {
+	counts, err := s.matchingCounts(ctx, l.Filter, l.Replica)
+	if err != nil {
+		return nil, false, err
+	}
+	p := &pager{Store: s, Listing: l, counts: counts, at: at}
+	for began := time.Now(); err == nil && at.Partition < len(s.partitions); {
+		if len(p.page) >= l.Limit || time.Since(began) > scanPatience {
+			return p.page, true, nil
+		}
+		if at.Offsets == nil {
+			at.Offsets = map[string]int{}
+		}
+		switch {
+		case at.Scan != "":
+			err = p.scan(ctx)
+		case l.Key != "":
+			err = p.walkLine(ctx)
+		default:
+			err = p.mergeReady(ctx)
+		}
+	}
+	return p.page, false, err
+}
+
+type pager struct {
+	*Store
+	Listing
+	counts []Count
+	at     *Place
+	page   []Listed
+}
+
+func (p *pager) room() int { return p.Limit - len(p.page) }
+
+func (p *pager) hasPosition(r *Record) bool {
+	if p.Key != "" {
+		return !r.Final() || strings.Contains(r.marks, markPinned)
+	}
+	return r.Ready()
+}
+
+func (p *pager) walkLine(ctx context.Context) error {
+	partition, wanted := p.partitionOfKey(p.Key), p.room()
+	if p.ByPartition && p.at.Partition != partition {
+		p.at.Scan = "0"
+		return nil
+	}
+	found, err := p.browse(ctx, partition, p.Replica, "line", escape(p.Key), p.at.After, wanted)
+	for _, l := range found.listed {
+		p.at.Offsets[""]++
+		if p.at.After, l.Position = escape(l.ID), p.at.Offsets[""]; p.matches(l.Record) {
+			p.page = append(p.page, l)
+		}
+	}
+	if len(found.listed) < wanted {
+		p.at.Scan = "0"
+	}
+	return err
+}
+
+// mergeReady reads as much of every ready list as could fill the page, and merges those.
+func (p *pager) mergeReady(ctx context.Context) error {
+	type list struct {
+		name   string
+		lane   Lane
+		listed []Listed
+		cut    bool // it has more than was read
+	}
+	var lists []*list
+	for _, c := range p.counts {
+		if c.Phase != phaseOf(stateReady) || c.Lane.Role == RoleLocal || p.ByPartition && c.Partition != p.at.Partition {
+			continue
+		}
+		name := strconv.Itoa(c.Partition) + " " + c.Lane.String()
+		found, err := p.browse(ctx, c.Partition, p.Replica, "ready", c.Lane.String(), p.at.Offsets[name], p.room())
+		if err != nil {
+			return err
+		}
+		if len(found.listed) > 0 {
+			lists = append(lists, &list{name, c.Lane, found.listed, len(found.listed) == p.room()})
+		}
+	}
+	readySince := func(l *list) int64 {
+		if head := l.listed[0]; head.Record != nil && head.Ready() {
+			return max(int64(head.since)*1000, head.Born)
+		}
+		return 0 // an entry to skip
+	}
+	for len(lists) > 0 && p.room() > 0 {
+		first := slices.MinFunc(lists, func(a, b *list) int {
+			return cmp.Or(cmp.Compare(b.lane.Priority, a.lane.Priority), cmp.Compare(readySince(a), readySince(b)), cmp.Compare(a.name, b.name))
+		})
+		l := first.listed[0]
+		p.at.Offsets[first.name]++
+		if l.Position = p.at.Offsets[first.name]; l.Record != nil && l.Ready() && l.Lane == first.lane {
+			p.page = append(p.page, l)
+		}
+		if first.listed = first.listed[1:]; len(first.listed) == 0 {
+			if first.cut {
+				return nil
+			}
+			lists = slices.DeleteFunc(lists, func(l *list) bool { return l == first })
+		}
+	}
+	if len(lists) == 0 {
+		p.at.Scan, p.at.Offsets = "0", nil
+	}
+	return nil
+}
+
+func (p *pager) scan(ctx context.Context) error {
+	found := browsed{next: "0"}
+	if slices.ContainsFunc(p.counts, func(c Count) bool {
+		return c.Partition == p.at.Partition && (c.Phase != phaseOf(stateReady) || c.Lane.Role == RoleLocal)
+	}) {
+		var err error
+		if found, err = p.browse(ctx, p.at.Partition, p.Replica, "scan", p.at.Scan); err != nil {
+			return err
+		}
+	}
+	for ; p.at.Skip < len(found.listed); p.at.Skip++ {
+		if l := found.listed[p.at.Skip]; p.matches(l.Record) && !p.hasPosition(l.Record) {
+			if p.room() == 0 {
+				return nil
+			}
+			p.page = append(p.page, l)
+		}
+	}
+	if p.at.Scan, p.at.Skip = found.next, 0; found.next == "0" {
+		if p.at.Partition++; p.ByPartition {
+			p.at.Scan = ""
+		}
+	}
+	return nil
+}
