@@ -1,0 +1,103 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/gridrun-go/gridrun/admin"
+	"github.com/gridrun-go/gridrun/grid"
+)
+
+// app is what the commands share: the global flags, the standard streams and the grid.
+type app struct {
+	redis, namespace string
+	json, yes        bool
+
+	stdin, stdout, stderr *os.File
+
+	started bool // the command line was accepted
+	grid    *grid.Grid
+}
+
+// usageError is a mistake in the command line. It exits with 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// notFoundError exits with 3, as the library's own errors of that kind do.
+type notFoundError struct{ error }
+
+func notFoundf(format string, args ...any) error { return notFoundError{fmt.Errorf(format, args...)} }
+
+// url returns the address of Redis, or "" if none was given.
+func (a *app) url() string { return cmp.Or(a.redis, os.Getenv("GRIDRUN_REDIS")) }
+
+// open opens the grid, which is closed when the command ends. It writes values as JSON.
+func (a *app) open(ctx context.Context) (*grid.Grid, error) {
+	if a.grid != nil {
+		return a.grid, nil
+	}
+	if a.url() == "" {
+		return nil, usagef("no Redis URL: pass --redis or set GRIDRUN_REDIS, for example to redis://localhost:6379")
+	}
+	var err error
+	a.grid, err = grid.Open(ctx, a.url(), grid.WithNamespace(a.namespace), grid.WithCodec(grid.JSON))
+	return a.grid, err
+}
+
+// admin opens the grid for an operator.
+func (a *app) admin(ctx context.Context) (*admin.Client, error) {
+	g, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return admin.New(g)
+}
+
+func (a *app) close() {
+	if a.grid != nil {
+		_ = a.grid.Close() // the process is about to end
+	}
+}
+
+// destructive gives a command that calls confirm its --yes flag.
+func (a *app) destructive(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().BoolVarP(&a.yes, "yes", "y", false, "do not ask for confirmation")
+	return cmd
+}
+
+// confirm returns nil if the user agrees to a deed such as "remove 3 tasks", now or with --yes.
+func (a *app) confirm(ctx context.Context, deed string) error {
+	if a.yes {
+		return nil
+	}
+	deed = plain(fmt.Sprintf("%s in namespace %q", deed, a.namespace))
+	if !isTerminal(a.stdin) {
+		return usagef("this would %s, and there is no terminal to ask on: pass --yes", deed)
+	}
+	_, _ = io.WriteString(a.stderr, "This will "+deed+". Go on? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // no answer is a no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case answer := <-answers:
+		if answer == "y" || answer == "yes" {
+			return nil
+		}
+	case <-ctx.Done():
+	}
+	return errors.New("not confirmed: nothing was changed")
+}
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
