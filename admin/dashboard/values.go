@@ -1,0 +1,72 @@
+package dashboard
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/admin"
+)
+
+const mostDeadLetterBytes = 64 << 10 // as in the listings of package admin
+
+// valueText goes to the page as a string of indented JSON, because JavaScript would round its 64-bit numbers.
+type valueText admin.Value
+
+func (v valueText) MarshalText() ([]byte, error) {
+	if !admin.Value(v).Exists() {
+		return nil, nil
+	}
+	compact, err := admin.Value(v).MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	// Encoding it again undoes the escapes for HTML, which would make a < hard to read.
+	decoder := json.NewDecoder(bytes.NewReader(compact))
+	decoder.UseNumber()
+	var decoded any
+	if err := decoder.Decode(&decoded); err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(decoded)
+	return []byte(strings.TrimSpace(text.String())), err
+}
+
+// The fields of these types hide the embedded ones of the same names.
+type (
+	shownTask struct {
+		admin.Task
+		Payload, Result, Checkpoint valueText
+	}
+	shownEvent struct {
+		admin.StoredEvent
+		ID       string
+		Position uint64 `json:",string"`
+		Value    valueText
+		Omitted  int    // the size of a value that is too long to show
+		Cause    string // of a dead letter
+	}
+)
+
+func showTask(t admin.Task) shownTask {
+	return shownTask{t, valueText(t.Payload), valueText(t.Result), valueText(t.Checkpoint)}
+}
+
+func showEvent(e admin.StoredEvent) shownEvent {
+	return shownEvent{StoredEvent: e, ID: fmt.Sprint(e.ID), Position: e.Position, Value: valueText(e.Value)}
+}
+
+func showDeadLetter(letter admin.DeadLetter) shownEvent {
+	omitted := 0
+	if size := letter.Value.Size(); size > mostDeadLetterBytes {
+		omitted, letter.Value = size, admin.Value{}
+	}
+	shown := showEvent(letter.StoredEvent)
+	shown.Omitted, shown.Cause = omitted, letter.Cause
+	return shown
+}
