@@ -1,10 +1,13 @@
 // Package embedded runs a grid inside the process, for trying gridrun out and for tests.
-// It needs no Redis and opens no port. Its state is in memory and ends with the grid.
+// It needs no Redis, and opens no port unless [Serve] is asked to. Its state is in memory and ends with the grid.
 package embedded
 
 import (
 	"context"
 	"errors"
+	"fmt"
+	"net"
+	"strconv"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,16 +17,37 @@ import (
 
 // Open starts an empty in-process grid that shares nothing with any other. Closing the grid stops it.
 func Open(ctx context.Context, opts ...grid.Option) (*grid.Grid, error) {
+	g, _, err := open(ctx, opts)
+	return g, err
+}
+
+// Serve is Open for a grid that other processes on this machine can share, by giving url to grid.Open.
+// It listens on 127.0.0.1, with no password, until the grid is closed. Port 0 picks a free port.
+func Serve(ctx context.Context, port int, opts ...grid.Option) (g *grid.Grid, url string, err error) {
+	g, s, err := open(ctx, opts)
+	if err != nil {
+		return nil, "", err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
+	if err != nil {
+		_ = g.Close() // the first error says more
+		return nil, "", fmt.Errorf("gridrun: cannot serve the embedded grid: %w: choose another port", err)
+	}
+	s.serve(listener)
+	return g, "redis://" + listener.Addr().String(), nil
+}
+
+func open(ctx context.Context, opts []grid.Option) (*grid.Grid, *server, error) {
 	cfg, err := conn.NewConfig(opts)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if cfg.ReplicaAcks > 0 {
-		return nil, errors.New("gridrun: the embedded grid has no replicas: drop WithReplicaAcks")
+		return nil, nil, errors.New("gridrun: the embedded grid has no replicas: drop WithReplicaAcks")
 	}
 	s, err := startServer()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	target := conn.Single("the embedded Redis", redis.Options{
 		Addr:            "embedded",
@@ -33,5 +57,5 @@ func Open(ctx context.Context, opts ...grid.Option) (*grid.Grid, error) {
 	})
 	target.Stop = s.stop
 	c, err := conn.Open(ctx, target, cfg)
-	return (*grid.Grid)(c), err
+	return (*grid.Grid)(c), s, err
 }

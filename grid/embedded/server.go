@@ -3,6 +3,7 @@ package embedded
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"sync"
 	"time"
@@ -13,12 +14,13 @@ import (
 // clockStep is the least time between two advances of the keys' lifetimes.
 const clockStep = 5 * time.Millisecond
 
-// server is a miniredis without a listener.
+// server is a miniredis that is handed its connections.
 type server struct {
 	redis *miniredis.Miniredis
 
 	mu      sync.Mutex
-	stopped bool
+	running context.Context // ends, under mu, when the server stops
+	end     context.CancelFunc
 	pumps   sync.WaitGroup
 
 	clock    sync.Mutex
@@ -28,6 +30,7 @@ type server struct {
 
 func startServer() (*server, error) {
 	s := &server{redis: miniredis.NewMiniRedis(), advanced: time.Now()}
+	s.running, s.end = context.WithCancel(context.Background())
 	first, err := s.redis.Dial() // the only way to start it without a port
 	if err != nil {
 		return nil, fmt.Errorf("gridrun: starting the embedded Redis: %w", err)
@@ -38,7 +41,7 @@ func startServer() (*server, error) {
 func (s *server) dial(context.Context, string, string) (net.Conn, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.stopped {
+	if s.running.Err() != nil {
 		return nil, net.ErrClosed
 	}
 	near, far := net.Pipe()
@@ -49,9 +52,44 @@ func (s *server) dial(context.Context, string, string) (net.Conn, error) {
 	return clientConn{Conn: client, server: s}, nil
 }
 
+// serve takes other processes' connections until the server stops.
+func (s *server) serve(listener net.Listener) {
+	s.pumps.Go(func() {
+		<-s.running.Done()
+		_ = listener.Close() // it holds no data
+	})
+	s.pumps.Go(func() {
+		for {
+			socket, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			s.pumps.Go(func() { s.relay(socket) })
+		}
+	})
+}
+
+// relay joins a socket to a connection of the process's own, so that both kinds behave alike.
+func (s *server) relay(socket net.Conn) {
+	inner, err := s.dial(s.running, "", "")
+	if err != nil {
+		_ = socket.Close()
+		return
+	}
+	// Whichever direction ends first ends the other. The client learns of it from its socket.
+	hangUp := func() { _, _ = socket.Close(), inner.Close() }
+	defer context.AfterFunc(s.running, hangUp)()
+	pipe := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		hangUp()
+	}
+	s.pumps.Go(func() { pipe(socket, inner) })
+	pipe(inner, socket)
+}
+
 func (s *server) stop() {
 	s.mu.Lock()
-	s.stopped = true
+	s.end()
 	s.mu.Unlock()
 	// Closing the miniredis first would clear a field that the scripts still running read.
 	s.redis.Server().Close()
