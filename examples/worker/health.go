@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
 	"github.com/gridrun-go/gridrun/grid"
 )
 
@@ -13,6 +15,7 @@ const probeTimeout = 2 * time.Second
 
 func healthServer(g *grid.Grid, draining <-chan struct{}) *http.Server {
 	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.Handler())
 	// Liveness ignores Redis: a worker outlasts an outage, and a restart would only interrupt its tasks.
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {

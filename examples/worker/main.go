@@ -1,5 +1,5 @@
 // Worker is a worker binary to copy and deploy. It drains on SIGTERM or an interrupt, and stops at
-// once on a second one. It serves /healthz for liveness and /readyz for readiness.
+// once on a second one. It serves /healthz for liveness, /readyz for readiness and /metrics for Prometheus.
 //
 //	GRIDRUN_REDIS=redis://localhost:6379 go run ./examples/worker
 package main
@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/gridrun-go/gridrun/executor"
 	"github.com/gridrun-go/gridrun/grid"
 )
@@ -25,7 +27,7 @@ func main() {
 	// The variable is not the flag's default, or -help would print its password.
 	url := flag.String("redis", "", "Redis `URL` (default $GRIDRUN_REDIS)")
 	namespace := flag.String("namespace", "default", "the grid's `name`")
-	health := flag.String("health", "127.0.0.1:8081", "`address` of the health endpoints")
+	health := flag.String("health", "127.0.0.1:8081", "`address` of the health checks and metrics")
 	concurrency := flag.Int("concurrency", 16, "handlers at once")
 	grace := flag.Duration("grace", 20*time.Second, "how long handlers get to finish when stopping")
 	flag.Parse()
@@ -62,6 +64,11 @@ func run(url, namespace, healthAddr string, options ...executor.Option) error {
 	}
 	defer g.Close()
 
+	tel, err := instrument(g, prometheus.DefaultRegisterer)
+	if err != nil {
+		return err
+	}
+
 	listener, err := net.Listen("tcp", healthAddr)
 	if err != nil {
 		return fmt.Errorf("cannot serve health checks, choose another -health address: %w", err)
@@ -70,7 +77,7 @@ func run(url, namespace, healthAddr string, options ...executor.Option) error {
 	defer server.Close()
 	go server.Serve(listener) //nolint:errcheck // if it ends early, the liveness probe says so
 
-	ex := executor.NewGrid(g, options...)
+	ex := executor.NewGrid(g, append(options, executor.WithMiddleware(tel.Middleware()))...)
 	executor.Handle(ex, sleep)
 	slog.Info("worker starting", "health", listener.Addr().String(), "namespace", namespace)
 	return ex.Run(ctx)

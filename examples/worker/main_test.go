@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -123,6 +124,32 @@ func TestReadinessFollowsRedis(t *testing.T) {
 	w.await(t, "/healthz", http.StatusOK)
 	proxy.Up()
 	w.await(t, "/readyz", http.StatusOK)
+}
+
+func TestMetricsAreServedForPrometheus(t *testing.T) {
+	t.Parallel()
+	url := gridtest.StartRedis(t).URL()
+	w := startWorker(t, url, "")
+	status := startSleep(t, url, 0)
+	gridtest.Eventually(t, "the task to be done", func() bool { return status().State == submission.StateDone })
+
+	client := &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
+	response, err := client.Get("http://" + w.first.Health + "/metrics")
+	must(t, err)
+	defer response.Body.Close()
+	page, err := io.ReadAll(response.Body)
+	must(t, err)
+	for _, line := range []string{
+		`gridrun_up{gridrun_namespace="default"} 1`,
+		`gridrun_keys_parked{gridrun_namespace="default"} 0`,
+		`gridrun_tasks_oldest_age_seconds{gridrun_namespace="default",gridrun_queue="",gridrun_type="example.sleep"} 0`,
+		`gridrun_tasks_ended_total{gridrun_namespace="default",gridrun_queue="",gridrun_state="done",gridrun_type="example.sleep"} 1`,
+		`gridrun_run_duration_seconds_count{gridrun_outcome="done",gridrun_queue="",gridrun_type="example.sleep"} 1`,
+	} {
+		if !strings.Contains(string(page), line+"\n") {
+			t.Fatalf("no line %s in:\n%s", line, page)
+		}
+	}
 }
 
 func TestMissingURLSaysHowToGiveOne(t *testing.T) {

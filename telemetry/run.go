@@ -1,0 +1,114 @@
+package telemetry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/gridrun-go/gridrun/executor"
+	"github.com/gridrun-go/gridrun/internal/work"
+	"github.com/gridrun-go/gridrun/task"
+)
+
+// outcome is how a run ended.
+type outcome string
+
+const (
+	outcomeDone        outcome = "done"
+	outcomeYield       outcome = "yield"
+	outcomeInterrupted outcome = "interrupted"
+	outcomeError       outcome = "error"
+	outcomeTimeout     outcome = "timeout"
+	outcomePanic       outcome = "panic"
+)
+
+// Middleware returns a middleware that gives each run a span under its submit's, and measures how long
+// it waited and ran. The handler's context has the span, and the children that it spawns carry it.
+// Put it first among an executor's middleware.
+func (t *Telemetry) Middleware() executor.Middleware {
+	return func(next executor.HandlerFunc) executor.HandlerFunc {
+		return func(ctx context.Context, env *task.Environment, raw task.Raw) (any, error) {
+			ctx, end := t.startRun(ctx, (*work.Environment)(env).Run().Info())
+			returned := false
+			defer func() {
+				if returned {
+					return
+				}
+				value := recover()
+				if value == nil {
+					end(outcomePanic, errors.New("the handler called runtime.Goexit"))
+					return
+				}
+				end(outcomePanic, fmt.Errorf("panic: %v", value))
+				panic(value) // from here, the stack that the executor records still has the handler's frames
+			}()
+			result, err := next(ctx, env, raw)
+			traceChildren(ctx, err)
+			how, failure := classify(ctx, err)
+			returned = true
+			end(how, failure)
+			return result, err
+		}
+	}
+}
+
+func (t *Telemetry) startRun(ctx context.Context, info *work.Info) (_ context.Context, end func(how outcome, failure error)) {
+	verb := "run "
+	if info.State != nil {
+		verb = "resume "
+	}
+	queue, taskType := attrQueue.String(info.Queue), attrType.String(info.Type)
+	ctx, span := t.tracer.Start(extract(ctx, info.Trace), verb+info.Type,
+		trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(append(describe(info.Type, info.Key),
+			queue, attrID.String(info.ID), attrAttempt.Int(info.Attempt), attrDuplicate.Bool(info.PossibleDuplicate))...))
+
+	start := time.Now()
+	if info.Attempt == 1 && info.State == nil && !info.PossibleDuplicate {
+		waited := max(start.Sub(info.SubmittedAt), 0) // SubmittedAt is by Redis's clock
+		t.waited.Record(ctx, waited.Seconds(), metric.WithAttributes(queue, taskType))
+	}
+	return ctx, func(how outcome, failure error) {
+		ended := attrOutcome.String(string(how))
+		t.ran.Record(ctx, time.Since(start).Seconds(), metric.WithAttributes(queue, taskType, ended))
+		span.SetAttributes(ended)
+		if failure != nil {
+			fail(span, failure)
+		}
+		span.End()
+	}
+}
+
+// classify reads a handler's error as the executor will. It returns the error only if that is a failure.
+func classify(ctx context.Context, err error) (outcome, error) {
+	if err == nil {
+		return outcomeDone, nil
+	}
+	if yield, ok := errors.AsType[*work.YieldError](err); ok && yield.State != nil {
+		return outcomeYield, nil
+	}
+	switch cause := context.Cause(ctx); {
+	case cause == nil:
+		return outcomeError, err
+	case errors.Is(cause, task.ErrTimeout), errors.Is(cause, task.ErrDeadline), errors.Is(cause, task.ErrHoldLimit):
+		return outcomeTimeout, cause
+	}
+	return outcomeInterrupted, nil
+}
+
+// traceChildren stores ctx's span with the children that a yield submits.
+func traceChildren(ctx context.Context, err error) {
+	yield, ok := errors.AsType[*work.YieldError](err)
+	if !ok {
+		return
+	}
+	stored := inject(ctx)
+	for _, group := range yield.Groups {
+		for i := range group.Children {
+			group.Children[i].Policy.Trace = stored
+		}
+	}
+}
