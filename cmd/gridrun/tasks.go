@@ -1,0 +1,152 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridrun-go/gridrun/admin"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+func init() { commands = append(commands, (*app).tasksCommand) }
+
+func (a *app) tasksCommand() *cobra.Command {
+	return commandGroup("tasks", "List, show and repair tasks", a.listTasksCommand(),
+		a.adminCommand("show ID", "Show a task with its values and errors", cobra.ExactArgs(1), a.showTask),
+		a.adminCommand("children ID", "List the children of a task that is not done", cobra.ExactArgs(1),
+			func(ctx context.Context, c *admin.Client, args []string) error {
+				return printList(a, c.Children(ctx, submission.ID(args[0])), newChildEntry, nil)
+			}),
+		a.repairCommand(admin.Retry, "retried", "Give failed or cancelled tasks their attempts again"),
+		a.repairCommand(admin.RunNow, "made ready", "End tasks' delays, backoffs and yields"),
+		a.repairCommand(admin.Cancel, "cancelled", "Cancel tasks that are not final"),
+		a.repairCommand(admin.Remove, "removed", "Delete tasks, and tell those who wait for them"),
+	)
+}
+
+// taskFlags pick tasks.
+type taskFlags struct {
+	admin.Filter
+	queue  string
+	grid   bool
+	states []string
+	given  []string
+}
+
+func (f *taskFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.queue, "queue", "", "only tasks of this `queue`")
+	flags.BoolVar(&f.grid, "grid", false, "only tasks of the grid's own queue")
+	flags.StringVar(&f.Type, "type", "", "only types that match this `pattern`, in which * stands for anything")
+	flags.StringVar(&f.Key, "key", "", "only tasks of this sequence `key`")
+	flags.StringSliceVar(&f.states, "state", nil, "only tasks in these `states`: "+strings.Join(stateNames(), ", "))
+	cmd.MarkFlagsMutuallyExclusive("queue", "grid")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("state", cobra.FixedCompletions(stateNames(), cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// check completes the filter from the parsed flags.
+func (f *taskFlags) check(cmd *cobra.Command, _ []string) (err error) {
+	if f.queue != "" || f.grid {
+		f.Queue = &f.queue
+	}
+	for _, name := range f.states {
+		if !slices.Contains(stateNames(), name) {
+			return fmt.Errorf("%q is not a state: use %s", name, strings.Join(stateNames(), ", "))
+		}
+		f.States = append(f.States, admin.State(name))
+	}
+	f.given, err = filtersGiven(cmd, "queue", "grid", "type", "key", "state")
+	return err
+}
+
+func stateNames() (names []string) {
+	for _, state := range admin.States() {
+		names = append(names, string(state))
+	}
+	return names
+}
+
+func (a *app) listTasksCommand() *cobra.Command {
+	var filter taskFlags
+	var paging pagingFlags
+	cmd := a.adminCommand("list", "List tasks, those that would run next first", cobra.MatchAll(cobra.NoArgs, filter.check),
+		func(ctx context.Context, c *admin.Client, _ []string) error {
+			read := func(p admin.Paging) (admin.Page[admin.Task], error) { return c.Tasks(ctx, filter.Filter, p) }
+			return printList(a, paged(&paging, read), newTaskEntry, &paging.Cursor)
+		})
+	filter.addTo(cmd)
+	paging.addTo(cmd)
+	return cmd
+}
+
+func (a *app) showTask(ctx context.Context, c *admin.Client, args []string) error {
+	t, err := c.Task(ctx, submission.ID(args[0]))
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(newTaskEntry(t))
+	}
+	return newTaskEntry(t).printDetails(a)
+}
+
+func (a *app) repairCommand(action admin.Action, done, short string) *cobra.Command {
+	var filter taskFlags
+	var all bool
+	picked := func(_ *cobra.Command, ids []string) error {
+		if (len(ids) > 0) == (all || len(filter.given) > 0) {
+			return errors.New("pick the tasks either by their IDs, or by filters such as --state, or with --all")
+		}
+		return nil
+	}
+	cmd := a.adminCommand(string(action)+" [ID...]", short, cobra.MatchAll(filter.check, picked),
+		func(ctx context.Context, c *admin.Client, ids []string) error {
+			if len(ids) == 0 {
+				if err := a.confirm(ctx, fmt.Sprintf("%s all tasks%s", action, matching(filter.given))); err != nil {
+					return err
+				}
+				n, err := c.ApplyAll(ctx, action, filter.Filter)
+				return a.changed(n, "task", done, err)
+			}
+			if action == admin.Cancel || action == admin.Remove {
+				if err := a.confirm(ctx, fmt.Sprintf("%s %s", action, countOf(len(ids), "task"))); err != nil {
+					return err
+				}
+			}
+			n, err := applyToEach(ctx, c, action, ids)
+			return a.changed(n, "task", done, err)
+		})
+	filter.addTo(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "every task that the action applies to")
+	return a.destructive(cmd)
+}
+
+// applyToEach goes on past tasks that are missing or in the wrong state, and stops at any other failure.
+func applyToEach(ctx context.Context, c *admin.Client, action admin.Action, ids []string) (n int, refusals error) {
+	for _, id := range ids {
+		switch err := c.Apply(ctx, action, submission.ID(id)); {
+		case err == nil:
+			n++
+		case errors.Is(err, admin.ErrWrongState):
+			refusals = errors.Join(refusals, err)
+		case errors.Is(err, submission.ErrNotFound):
+			refusals = errors.Join(refusals, fmt.Errorf("task %q: %w", id, submission.ErrNotFound))
+		default:
+			return n, errors.Join(refusals, err)
+		}
+	}
+	return n, refusals
+}
+
+// matching describes filters for a confirmation.
+func matching(filters []string) string {
+	if len(filters) == 0 {
+		return ""
+	}
+	return " that match " + strings.Join(filters, " ")
+}

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/gridrun-go/gridrun/admin"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+type taskEntry struct {
+	ID                submission.ID      `json:"id"`
+	Type              string             `json:"type"`
+	State             admin.State        `json:"state"`
+	WaitingFor        submission.Waiting `json:"waiting_for"`
+	Queue             string             `json:"queue"`
+	Key               string             `json:"key"`
+	Behind            submission.ID      `json:"behind"`
+	BlockedBy         *failureEntry      `json:"blocked_by"`
+	Partition         int                `json:"partition"`
+	Position          int                `json:"position"`
+	Priority          int                `json:"priority"`
+	Attributes        map[string]string  `json:"attributes"`
+	Session           string             `json:"session"`
+	Parent            submission.ID      `json:"parent"`
+	Schedule          string             `json:"schedule"`
+	Executor          string             `json:"executor"`
+	Attempt           int                `json:"attempt"`
+	PossibleDuplicate bool               `json:"possible_duplicate"`
+	Notice            bool               `json:"notice"`
+	Progress          progressEntry      `json:"progress"`
+	SubmittedAt       moment             `json:"submitted_at"`
+	DueAt             moment             `json:"due_at"`
+	FinishedAt        moment             `json:"finished_at"`
+	Ran               seconds            `json:"ran_seconds"`
+	Waited            seconds            `json:"waited_seconds"`
+	Payload           admin.Value        `json:"payload"`
+	Checkpoint        admin.Value        `json:"checkpoint"`
+	Result            admin.Value        `json:"result"`
+	Failure           *failureEntry      `json:"failure"`
+	Errors            []*failureEntry    `json:"errors"`
+}
+
+type progressEntry struct {
+	Done    int    `json:"done"`
+	Total   int    `json:"total"`
+	Message string `json:"message"`
+}
+
+type failureEntry struct {
+	ID       submission.ID     `json:"id"`
+	Reason   submission.Reason `json:"reason"`
+	Message  string            `json:"message"`
+	Stack    string            `json:"stack"`
+	Attempt  int               `json:"attempt"`
+	Executor string            `json:"executor"`
+	At       moment            `json:"at"`
+}
+
+func newTaskEntry(t admin.Task) taskEntry {
+	s := t.Status
+	failures := make([]*failureEntry, len(s.Errors))
+	for i := range s.Errors {
+		failures[i] = newFailureEntry(&s.Errors[i])
+	}
+	return taskEntry{
+		ID: s.ID, Type: s.Type, State: t.State, WaitingFor: s.Waiting, Queue: s.Queue,
+		Key: s.Key, Behind: s.Behind, BlockedBy: newFailureEntry(s.BlockedBy),
+		Partition: t.Partition, Position: t.Position, Priority: s.Priority, Attributes: orEmpty(s.Attributes),
+		Session: s.Session, Parent: s.Parent, Schedule: s.Schedule, Executor: s.Executor,
+		Attempt: s.Attempt, PossibleDuplicate: t.PossibleDuplicate, Notice: t.Notice, Progress: progressEntry(s.Progress),
+		SubmittedAt: moment{s.SubmittedAt}, DueAt: moment{s.DueAt}, FinishedAt: moment{s.FinishedAt},
+		Ran: inSeconds(s.Ran), Waited: inSeconds(s.Waited),
+		Payload: t.Payload, Checkpoint: t.Checkpoint, Result: t.Result,
+		Failure: newFailureEntry(s.Failure), Errors: failures,
+	}
+}
+
+func newFailureEntry(f *submission.Failure) *failureEntry {
+	if f == nil {
+		return nil
+	}
+	return &failureEntry{f.ID, f.Reason, f.Message, f.Stack, f.Attempt, f.Executor, moment{f.At}}
+}
+
+func (f *failureEntry) String() string {
+	if f == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s: %s", f.Reason, f.Message)
+}
+
+func (p progressEntry) String() string {
+	if p.Done == 0 && p.Total == 0 {
+		return p.Message
+	}
+	return strings.TrimSpace(fmt.Sprintf("%d/%d %s", p.Done, p.Total, p.Message))
+}
+
+func (t taskEntry) columns() []column {
+	value := t.Payload
+	if t.Result.Exists() {
+		value = t.Result
+	}
+	return []column{
+		{"PART", t.Partition}, {"POS", unlessZero(t.Position)}, {"ID", t.ID}, {"TYPE", t.Type}, {"STATE", t.State},
+		{"QUEUE", queueLabel(t.Queue)}, {"KEY", t.Key}, {"TRY", t.Attempt}, {"DUP", yesIf(t.PossibleDuplicate)},
+		{"ATTRIBUTES", clipped(labelsCell(t.Attributes))}, {"VALUE", clipped(valueCell(value))},
+	}
+}
+
+// printDetails prints all that is known of a task.
+func (t taskEntry) printDetails(a *app) error {
+	fields := []column{
+		{"ID", t.ID}, {"Type", t.Type}, {"State", t.State}, {"Waiting for", t.WaitingFor}, {"Queue", queueLabel(t.Queue)},
+		{"Key", t.Key}, {"Behind", t.Behind}, {"Key parked by", t.BlockedBy}, {"Partition", t.Partition},
+		{"Priority", unlessZero(t.Priority)}, {"Attributes", labelsCell(t.Attributes)},
+		{"Session", t.Session}, {"Parent", t.Parent}, {"Schedule", t.Schedule}, {"Executor", t.Executor},
+		{"Attempt", t.Attempt}, {"Possible duplicate", yesIf(t.PossibleDuplicate)}, {"Failure notice", yesIf(t.Notice)},
+		{"Progress", t.Progress}, {"Submitted", t.SubmittedAt}, {"Due", t.DueAt}, {"Finished", t.FinishedAt},
+		{"Ran", t.Ran}, {"Waited", t.Waited},
+		{"Payload", valueCell(t.Payload)}, {"Checkpoint", valueCell(t.Checkpoint)}, {"Result", valueCell(t.Result)},
+		{"Failure", t.Failure},
+	}
+	stack := ""
+	for _, f := range t.Errors {
+		fields = append(fields, column{fmt.Sprint("Attempt ", f.Attempt), fmt.Sprint(f.At, " ", f)})
+		stack = cmp.Or(f.Stack, stack)
+	}
+	if err := a.printFields(fields); err != nil || stack == "" {
+		return err
+	}
+	var lines []string
+	for line := range strings.SplitSeq(strings.TrimSpace(stack), "\n") {
+		lines = append(lines, "  "+plain(strings.ReplaceAll(line, "\t", "    ")))
+	}
+	return a.printf("\nLast panic:\n%s", strings.Join(lines, "\n"))
+}
+
+type childEntry struct {
+	Group string        `json:"group"`
+	ID    submission.ID `json:"id"`
+	Task  *taskEntry    `json:"task"`
+}
+
+func newChildEntry(c admin.Child) childEntry {
+	entry := childEntry{Group: c.Group, ID: c.ID}
+	if c.Task != nil {
+		entry.Task = new(newTaskEntry(*c.Task))
+	}
+	return entry
+}
+
+func (c childEntry) columns() []column {
+	t := cmp.Or(c.Task, &taskEntry{})
+	return []column{{"GROUP", c.Group}, {"ID", c.ID}, {"TYPE", t.Type}, {"STATE", t.State}, {"FAILURE", clipped(t.Failure.String())}}
+}
