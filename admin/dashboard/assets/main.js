@@ -1,0 +1,101 @@
+import { about } from "./api.js";
+import { h, patch } from "./dom.js";
+import { deadLettersView, eventQueuesView, eventsView } from "./events.js";
+import { executorsView } from "./executors.js";
+import { keysView, keyView } from "./keys.js";
+import { overviewView } from "./overview.js";
+import { empty, heading, route } from "./parts.js";
+import { queuesView } from "./queues.js";
+import { schedulesView } from "./schedules.js";
+import { sample } from "./stats.js";
+import { taskView } from "./task.js";
+import { tasksView } from "./tasks.js";
+
+// A view takes its route's parameters and the overview, and returns the page's nodes.
+const routes = new Map([
+  ["", { section: "overview", view: overviewView }],
+  ["queues", { section: "queues", view: queuesView }],
+  ["tasks", { section: "tasks", view: tasksView }],
+  ["task", { section: "tasks", view: taskView }],
+  ["executors", { section: "executors", view: executorsView }],
+  ["keys", { section: "keys", view: keysView }],
+  ["key", { section: "keys", view: keyView }],
+  ["event-queues", { section: "events", view: eventQueuesView }],
+  ["events", { section: "events", view: eventsView }],
+  ["dead-letters", { section: "events", view: deadLettersView }],
+  ["schedules", { section: "schedules", view: schedulesView }],
+]);
+const notFound = (text) => [heading("Not found"), empty(text)];
+const unknownRoute = { view: () => notFound("There is no such page.") };
+
+const refreshMilliseconds = 2000;
+const byID = (id) => document.getElementById(id);
+const main = document.querySelector("main");
+let live = true;
+let latestRender = 0;
+let shownHash;
+
+async function render() {
+  const thisRender = ++latestRender;
+  const { hash } = location;
+  const [, name, query] = hash.match(/^#?\/?([^?]*)\??(.*)/);
+  const { section, view } = routes.get(name) ?? unknownRoute;
+  let nodes, problem;
+  try {
+    nodes = await view(Object.fromEntries(new URLSearchParams(query)), await sample());
+  } catch (error) {
+    if (error.status === 404) nodes = notFound(error.message);
+    else problem = error;
+  }
+  if (thisRender !== latestRender) return;
+
+  byID("problem").hidden = !problem;
+  byID("problem").textContent = problem ? `This page is not up to date: ${problem.message}` : "";
+  if (hash === shownHash) {
+    if (nodes) patch(main, h("main", nodes));
+    return;
+  }
+  main.replaceChildren(...h("main", nodes).childNodes);
+  document.title = `${main.querySelector("h1")?.textContent ?? "Error"} · gridrun`;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.section === section ? "page" : null;
+  if (shownHash !== undefined) main.focus({ preventScroll: true });
+  scrollTo(0, 0);
+  shownHash = hash;
+}
+
+async function keepFresh() {
+  const busy = byID("confirm").open || !getSelection().isCollapsed;
+  if (shownHash === undefined || (live && !document.hidden && !busy)) await render();
+  setTimeout(keepFresh, refreshMilliseconds);
+}
+
+byID("namespace").textContent = about.Namespace;
+byID("read-only").hidden = !about.ReadOnly;
+
+byID("live").onclick = () => {
+  live = !live;
+  byID("live").ariaPressed = live;
+};
+
+const root = document.documentElement;
+root.dataset.theme = localStorage.getItem("gridrun-theme") ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
+byID("theme").onclick = () => {
+  root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
+  localStorage.setItem("gridrun-theme", root.dataset.theme);
+};
+
+const search = byID("search").querySelector("input");
+byID("search").onsubmit = (event) => {
+  event.preventDefault();
+  location.hash = route("task", { id: search.value });
+  search.value = "";
+};
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.matches("input")) return;
+  event.preventDefault();
+  search.focus();
+});
+
+addEventListener("hashchange", render);
+addEventListener("repaired", render);
+keepFresh();

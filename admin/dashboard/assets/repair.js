@@ -1,0 +1,41 @@
+import { about, write } from "./api.js";
+import { h } from "./dom.js";
+import { count } from "./format.js";
+
+// repair returns a button that posts to an endpoint. With a question, it asks that first.
+export function repair(label, endpoint, params, question) {
+  if (about.ReadOnly) return null;
+  const onclick = async () => {
+    if (question && !(await confirmed(question, label))) return;
+    try {
+      const result = await write(endpoint, params);
+      toast(typeof result === "number" ? `${label}: ${count(result)} changed` : `${label}: done`, "done");
+    } catch (error) {
+      toast(`${label}: ${error.message}`, "failed");
+    }
+    dispatchEvent(new Event("repaired"));
+  };
+  return h(question ? "button.danger" : "button", { onclick, "data-key": label }, label);
+}
+
+function confirmed(question, label) {
+  const dialog = document.getElementById("confirm");
+  const yes = document.getElementById("yes");
+  document.getElementById("question").textContent = question;
+  yes.textContent = label;
+  yes.onclick = () => dialog.close("yes");
+  document.getElementById("no").onclick = () => dialog.close();
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+let toastTimer;
+
+function toast(text, tone) {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  element.dataset.tone = tone;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (element.textContent = ""), tone === "failed" ? 15_000 : 4000);
+}

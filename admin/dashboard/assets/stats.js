@@ -1,0 +1,37 @@
+import { read } from "./api.js";
+import { sum } from "./format.js";
+
+export const waitingStates = ["ready", "delayed", "blocked", "suspended", "retrying"];
+export const unfinishedStates = ["executing", ...waitingStates];
+export const states = [...unfinishedStates, "done", "failed", "cancelled"];
+
+export const countOf = (stats, among) => sum(among, (state) => stats.Counts?.[state]);
+export const backlog = (stats) => countOf(stats, waitingStates);
+
+// mean gives a total of seconds as nanoseconds for each task that has ended.
+export const mean = (totals, field) => (totals[field] * 1e9) / (totals.Done + totals.Failed + totals.Cancelled);
+
+const keptMilliseconds = 5 * 60_000;
+
+// history holds the charts' points. The grid stores none, so it begins when the page opens.
+export const history = [];
+let previous;
+
+// sample reads the overview, and adds a point to history.
+export async function sample() {
+  const overview = await read("overview");
+  const at = Date.now();
+  const seconds = previous && (at - previous.at) / 1000;
+  if (previous && seconds < 1) return overview;
+  const perSecond = (field) => Math.max(0, overview.Totals[field] - previous.totals[field]) / seconds;
+  history.push({
+    ...overview.Counts,
+    at,
+    done: previous ? perSecond("Done") : overview.DonePerSecond,
+    failed: previous ? perSecond("Failed") : overview.FailedPerSecond,
+    retried: previous ? perSecond("Retried") : 0,
+  });
+  while (history[0].at < at - keptMilliseconds) history.shift();
+  previous = { at, totals: overview.Totals };
+  return overview;
+}

@@ -1,0 +1,73 @@
+import { read } from "./api.js";
+import { h } from "./dom.js";
+import { count, duration, isSet } from "./format.js";
+import { alert, badge, card, cutShort, empty, facts, heading, keyLink, link, pairs, progressBar, queueLink, table, taskLink, when } from "./parts.js";
+import { taskButtons } from "./tasks.js";
+
+export async function taskView({ id }) {
+  const task = await read("task", { id });
+  const status = task.Status;
+  const children = task.State === "done" ? {} : await read("children", { id });
+  const errors = failures(status);
+  const value = (title, text) => (text ? card(title, null, h("pre", text)) : null);
+  return [
+    heading(status.Type, badge(task.State), task.PossibleDuplicate && badge("possible duplicate"), taskButtons(task)),
+    status.BlockedBy && alert("Its key, ", keyLink(status.Key), `, is parked: ${status.BlockedBy.Message}`),
+    progress(status.Progress),
+    h("div.columns",
+      card("Submission", null, facts({
+        ID: h("code", status.ID),
+        Queue: queueLink(status.Queue),
+        Partition: String(task.Partition),
+        Key: status.Key && keyLink(status.Key),
+        Priority: String(status.Priority),
+        Attempt: String(status.Attempt),
+        Executor: status.Executor,
+        Session: status.Session,
+        Parent: status.Parent && taskLink(status.Parent),
+        Behind: status.Behind && taskLink(status.Behind),
+        Schedule: status.Schedule && link(status.Schedule, "schedules"),
+        Ran: duration(status.Ran),
+        Waited: duration(status.Waited),
+        Attributes: status.Attributes && pairs(status.Attributes),
+      })),
+      card("Timeline", null, timeline(task, errors))),
+    h("div.columns", value("Payload", task.Payload), value("Checkpoint", task.Checkpoint), value("Result", task.Result)),
+    card("Errors", null, errors.length ? errors.toReversed().map(failure) : empty("No attempt has failed.")),
+    children.Entries && card("Children", null, table(children.Entries, (child) => child.ID, {
+      Group: (child) => child.Group,
+      ID: (child) => taskLink(child.ID),
+      Type: (child) => child.Task?.Status.Type,
+      State: (child) => (child.Task ? badge(child.Task.State) : "on its way, or expired"),
+    }), cutShort(children)),
+  ];
+}
+
+// failures adds the final failure to those of the attempts if it is not one of them, as with a deadline.
+function failures({ Errors, Failure }) {
+  const all = Errors ?? [];
+  return !Failure || all.some(({ At }) => At === Failure.At) ? all : [...all, Failure];
+}
+
+function progress(reported) {
+  if (!reported.Total && !reported.Done && !reported.Message) return null;
+  const amount = reported.Total ? `${count(reported.Done)} of ${count(reported.Total)}` : count(reported.Done);
+  return card("Progress", h("b", amount), h("div.progress", progressBar(reported), h("p.muted", reported.Message)));
+}
+
+function timeline({ State, Status: status }, errors) {
+  const step = (tone, text, time) => h("li", { "data-tone": tone }, h("span", text), time && when(time));
+  const now = State === "executing" ? `Attempt ${status.Attempt} runs on ${status.Executor}` : `Waiting for: ${status.Waiting || State}`;
+  return h("ol.timeline",
+    step("ready", "Submitted", status.SubmittedAt),
+    errors.map((error) => step("retrying", `Attempt ${error.Attempt} ended: ${error.Reason}`, error.At)),
+    isSet(status.FinishedAt) ? step(State, `Finished: ${State}`, status.FinishedAt) : step(State, now),
+    isSet(status.DueAt) && step("cancelled", "Due", status.DueAt));
+}
+
+function failure(error) {
+  return h("article.failure",
+    h("p", badge(error.Reason, "failed"), ` Attempt ${error.Attempt}${error.Executor && ` on ${error.Executor}`}, `, when(error.At)),
+    h("pre", error.Message),
+    error.Stack && h("details", h("summary", "Stack"), h("pre", error.Stack)));
+}

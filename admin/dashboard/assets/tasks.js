@@ -1,0 +1,52 @@
+import { read } from "./api.js";
+import { count, queueName } from "./format.js";
+import { actions, badge, card, filterForm, heading, keyLink, pager, pick, preview, progressBar, route, table, tabs, taskLink, when } from "./parts.js";
+import { queueActions } from "./queues.js";
+import { repair } from "./repair.js";
+import { countOf, states, unfinishedStates } from "./stats.js";
+
+const taskActions = [
+  { action: "retry", label: "Retry", appliesTo: ["failed", "cancelled"] },
+  { action: "run-now", label: "Run now", appliesTo: ["delayed", "retrying", "suspended"] },
+  { action: "cancel", label: "Cancel", appliesTo: unfinishedStates, asks: true },
+  { action: "remove", label: "Remove", appliesTo: states, asks: true },
+];
+
+export function taskButtons({ State, Status: { ID: id } }) {
+  return actions(taskActions.filter(({ appliesTo }) => appliesTo.includes(State))
+    .map(({ action, label, asks }) => repair(label, "apply", { action, id }, asks && `${label} task ${id}?`)));
+}
+
+function bulkButtons(filter) {
+  const scope = Object.entries(filter).map(([name, value]) => `${name} ${name === "queue" ? queueName(value) : value}`).join(", ");
+  return actions(taskActions.filter(({ appliesTo }) => !filter.state || appliesTo.includes(filter.state))
+    .map(({ action, label }) => repair(`${label}: all`, "apply-all", { ...filter, action },
+      `${label} every task ${scope ? `with ${scope}` : "in the namespace"}, on all pages?`)));
+}
+
+export async function tasksView(params, overview) {
+  const page = await read("tasks", params);
+  const queue = overview.Queues?.find(({ Name }) => Name === params.queue);
+  const stats = "queue" in params ? queue : overview;
+  const others = pick(params, "queue", "type", "key", "grouped", "replica");
+  const counted = (label, among) => (stats && !params.type && !params.key ? `${label} ${count(countOf(stats, among))}` : label);
+  return [
+    heading("queue" in params ? `Queue ${queueName(params.queue)}` : "Tasks", queue && queueActions(queue)),
+    tabs([counted("all", states), route("tasks", others), !params.state],
+      ...states.map((state) => [counted(state, [state]), route("tasks", { ...others, state }), params.state === state])),
+    filterForm("tasks", pick(params, "queue", "state"), params, ["type", "Type, such as mail.*"], ["key", "Key"]),
+    card("Entries", bulkButtons(pick(params, "queue", "type", "key", "state")), taskTable(page), pager("tasks", params, page)),
+  ];
+}
+
+export const taskTable = (page) => table(page.Entries, (task) => task.Status.ID, {
+  "#Position": (task) => task.Position || "–",
+  "#Partition": (task) => task.Partition,
+  ID: (task) => taskLink(task.Status.ID),
+  Type: (task) => task.Status.Type,
+  Key: (task) => keyLink(task.Status.Key),
+  State: (task) => [badge(task.State), task.PossibleDuplicate && badge("possible duplicate"), task.State === "executing" && progressBar(task.Status.Progress)],
+  Submitted: (task) => when(task.Status.SubmittedAt),
+  Value: (task) => preview(task.Payload || task.Result),
+  "": taskButtons,
+}, page.Next ? "Nothing matches so far. The next page searches on." : "No task matches.");
