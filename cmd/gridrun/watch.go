@@ -1,0 +1,188 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gridrun-go/gridrun/session"
+	"github.com/gridrun-go/gridrun/submission"
+)
+
+func init() { commands = append(commands, watchCommand) }
+
+func watchCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "watch ID",
+		Short: "Follow a submission until it ends",
+		Long: "Show a submission's progress and print its result. It exits with 1 unless the submission is done.\n" +
+			"With --json it prints a line for each change. Interrupting it does not cancel the work.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ps, err := a.session(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer func() { _ = ps.Close() }() // it has only read
+			outcome, err := session.AttachAny[any](cmd.Context(), ps, submission.ID(args[0]))
+			if err != nil {
+				return err
+			}
+			bar := a.progressBar()
+			if a.json {
+				return a.follow(cmd.Context(), outcome, bar, a.printChange)
+			}
+			return a.follow(cmd.Context(), outcome, bar, bar.showEvent)
+		},
+	}
+}
+
+// watchLine is a submission's change or ending, as --json prints it.
+type watchLine struct {
+	ID       submission.ID      `json:"id"`
+	State    submission.State   `json:"state,omitempty"`
+	Waiting  submission.Waiting `json:"waiting,omitempty"`
+	Attempt  int                `json:"attempt,omitempty"`
+	Progress watchProgress      `json:"progress,omitzero"`
+	Result   any                `json:"result,omitempty"`
+	Error    string             `json:"error,omitempty"`
+
+	err error
+}
+
+type watchProgress struct {
+	Done    int    `json:"done"`
+	Total   int    `json:"total"`
+	Message string `json:"message,omitempty"`
+}
+
+func (a *app) printChange(e submission.Event) {
+	if s := e.Status; !e.Final() {
+		// If this fails, so will the last line, which reports it.
+		_ = a.printJSON(watchLine{ID: s.ID, State: s.State, Waiting: s.Waiting, Attempt: s.Attempt, Progress: watchProgress(s.Progress)})
+	}
+}
+
+// follow shows each change of a submission, and then prints how it ended.
+func (a *app) follow(ctx context.Context, outcome *submission.Outcome[any], bar *progressBar, show func(submission.Event)) error {
+	events := make(chan submission.Event)
+	err := outcome.Listen(ctx, func(e submission.Event) {
+		select {
+		case events <- e:
+		case <-ctx.Done():
+		}
+	})
+	if err != nil {
+		return err
+	}
+	ended := make(chan watchLine, 1)
+	go func() { ended <- awaitEnding(ctx, outcome) }()
+
+	for e := (submission.Event{}); !e.Final(); {
+		select {
+		case e = <-events:
+			show(withCauseOfWait(ctx, outcome, e))
+		case <-ctx.Done():
+			bar.end()
+			return fmt.Errorf("stopped waiting, but %q goes on: follow it with gridrun watch", outcome.ID())
+		}
+	}
+	bar.end()
+	ending := <-ended
+	switch {
+	case a.json:
+		return errors.Join(ending.err, a.printJSON(ending))
+	case ending.err != nil:
+		return ending.err
+	}
+	return a.printJSON(ending.Result)
+}
+
+// withCauseOfWait tells a missing worker or a paused queue from a busy one, which events alone do not.
+func withCauseOfWait(ctx context.Context, outcome *submission.Outcome[any], e submission.Event) submission.Event {
+	if e.Status.Waiting == submission.WaitingForSlot {
+		if now, err := outcome.Status(ctx); err == nil && now.State == e.Status.State {
+			e.Status.Waiting = now.Waiting
+		}
+	}
+	return e
+}
+
+func awaitEnding(ctx context.Context, outcome *submission.Outcome[any]) watchLine {
+	result, err := outcome.Wait(ctx)
+	line := watchLine{ID: outcome.ID(), err: err}
+	if err == nil {
+		line.State, line.Result = submission.StateDone, result
+		if _, err := jsonLine(result); err != nil {
+			line.Result = fmt.Sprint(result) // JSON has no form for it, as for NaN
+		}
+		return line
+	}
+	line.Error = err.Error()
+	if _, failed := errors.AsType[*submission.Failure](err); failed {
+		line.State = submission.StateFailed
+	} else if errors.Is(err, submission.ErrCancelled) {
+		line.State = submission.StateCancelled
+	}
+	return line
+}
+
+// awaitAll counts submissions as they end, and then prints their endings in order.
+func (a *app) awaitAll(ctx context.Context, outcomes []*submission.Outcome[any]) error {
+	endings, ended := make([]watchLine, len(outcomes)), make(chan int)
+	for i, outcome := range outcomes {
+		go func() { // all at once, since an early result may expire while a later one is awaited
+			endings[i] = awaitEnding(ctx, outcome)
+			ended <- i
+		}()
+	}
+	bar, redraw := a.progressBar(), time.NewTicker(100*time.Millisecond)
+	defer redraw.Stop()
+	var count, notDone int
+	for count < len(outcomes) {
+		select {
+		case i := <-ended:
+			if count++; endings[i].err != nil {
+				notDone++
+			}
+		case <-redraw.C:
+			bar.show("waiting", submission.Progress{Done: count, Total: len(outcomes)})
+		}
+	}
+	if ctx.Err() == nil {
+		bar.show("ended", submission.Progress{Done: count, Total: len(outcomes)})
+	}
+	bar.end()
+	switch err := a.printEndings(endings); {
+	case err != nil:
+		return err
+	case ctx.Err() != nil:
+		return errors.New("stopped waiting, but the unfinished tasks go on: follow one with gridrun watch")
+	case notDone > 0:
+		return fmt.Errorf("%d of %d tasks did not succeed", notDone, len(outcomes))
+	}
+	return nil
+}
+
+func (a *app) printEndings(endings []watchLine) error {
+	if a.json {
+		for _, ending := range endings {
+			if err := a.printJSON(ending); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	t := a.table("ID", "STATE", "RESULT")
+	for _, ending := range endings {
+		text := ending.Error
+		if ending.err == nil {
+			text, _ = jsonLine(ending.Result) // awaitEnding has seen to it that it encodes
+		}
+		t.row(ending.ID, ending.State, text)
+	}
+	return t.flush()
+}
