@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -35,11 +36,20 @@ func (f EventFilter) start(q *stream.Queue) map[int]uint64 {
 	return after
 }
 
+// filteredQueue finds a queue, and checks that it has the filter's partition.
+func (c *Client) filteredQueue(ctx context.Context, name string, f EventFilter) (*stream.Queue, error) {
+	q, err := c.eventQueue(ctx, name)
+	if err == nil && f.Partition != nil && (*f.Partition < 0 || *f.Partition >= q.Shards()) {
+		return nil, fmt.Errorf("%w: event queue %q has partitions 0 to %d, not %d", ErrBadRequest, name, q.Shards()-1, *f.Partition)
+	}
+	return q, err
+}
+
 // Events lists a queue's unacknowledged events without disturbing them: each partition's by position,
 // and the partitions merged by the time of storing. Values over 64 KiB are left out.
 func (c *Client) Events(ctx context.Context, queue string, filter EventFilter, paging Paging) (page Page[StoredEvent], err error) {
 	const patience = 2 * time.Second
-	q, err := c.eventQueue(ctx, queue)
+	q, err := c.filteredQueue(ctx, queue, filter)
 	if err != nil {
 		return page, err
 	}
@@ -106,7 +116,7 @@ func nextShard(ctx context.Context, q *stream.Queue, paging Paging, after map[in
 // RemoveEvents removes the unacknowledged events that match, and returns how many, also with an error.
 // With the zero filter it clears the queue. A listener may still be given events that it has fetched.
 func (c *Client) RemoveEvents(ctx context.Context, queue string, filter EventFilter) (removed int, err error) {
-	q, err := c.eventQueue(ctx, queue)
+	q, err := c.filteredQueue(ctx, queue, filter)
 	if err != nil {
 		return 0, err
 	}
@@ -154,7 +164,7 @@ func (c *Client) RemoveDeadLetters(ctx context.Context, queue string, filter Eve
 }
 
 func (c *Client) repairLetters(ctx context.Context, queue string, filter EventFilter, repair stream.Repair) (repaired int, err error) {
-	q, err := c.eventQueue(ctx, queue)
+	q, err := c.filteredQueue(ctx, queue, filter)
 	if err != nil {
 		return 0, err
 	}

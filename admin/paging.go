@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
@@ -21,7 +22,7 @@ var (
 const maxListedValue = 64 << 10
 
 // Paging says which page of a listing to read, and how. A listing of a queue that is being worked on
-// may miss entries that move while it goes on.
+// may miss or repeat entries that move while it goes on.
 type Paging struct {
 	Cursor string // Page.Next of the page before, with the same filter; empty for the first
 	Size   int    // the most entries, up to 1,000; 0 means 100
@@ -45,7 +46,9 @@ func (p Paging) open(place any) (size int, err error) {
 	}
 	if p.Cursor != "" {
 		text, err := base64.RawURLEncoding.DecodeString(p.Cursor)
-		if err != nil || json.Unmarshal(text, place) != nil {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields()
+		if err != nil || decoder.Decode(place) != nil {
 			return 0, errBadCursor
 		}
 	}

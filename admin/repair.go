@@ -52,8 +52,8 @@ func (c *Client) Apply(ctx context.Context, action Action, id submission.ID) err
 }
 
 // ApplyAll applies an action to every task that matches and that it applies to, in bounded memory, and
-// returns how many those were, also with an error. It leaves alone tasks that are submitted, or change
-// their state, while it goes on.
+// returns how many those were, also with an error. It takes them in no order, and leaves alone tasks
+// that are submitted, or cease to match, while it goes on.
 func (c *Client) ApplyAll(ctx context.Context, action Action, filter Filter) (int, error) {
 	stored, err := filter.stored()
 	if err := cmp.Or(action.check(), err); err != nil {

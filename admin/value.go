@@ -57,6 +57,9 @@ func (v Value) Bytes() []byte {
 
 // Decode decodes the value into a pointer. With a pointer to an any, that needs none of the Go types that wrote it.
 func (v Value) Decode(into any) error {
+	if v.Exists() && v.stored == nil {
+		return fmt.Errorf("gridrun: cannot decode a value of %d bytes that the listing left out: Client.Task reads a task's values whole", v.Size())
+	}
 	if err := v.values.Decode(v.stored, into); err != nil {
 		return fmt.Errorf("gridrun: cannot decode the stored value: %w", err)
 	}

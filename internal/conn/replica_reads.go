@@ -45,7 +45,7 @@ func (c *Conn) replicaOf(ctx context.Context, partition int) (*redis.Client, err
 		return nil, c.explain(ctx, err, false)
 	}
 	role, err := primary.Do(ctx, "role").Slice()
-	if err != nil {
+	if err != nil && !redis.HasErrorPrefix(err, "unknown command") { // as on the embedded grid, which has no replicas
 		return nil, c.explain(ctx, err, false)
 	}
 	if len(role) < 3 || len(List(role[2])) == 0 {

@@ -28,6 +28,12 @@ func (f Filter) matches(r *Record) bool {
 	return r != nil && f.matchesLane(r.Lane, r.Phase()) && (f.Key == "" || f.Key == r.Key)
 }
 
+// states returns the first characters of the records that the filter picks.
+func (f Filter) states() string {
+	all := []byte{stateReady, stateDelayed, stateBlocked, stateHeld, stateExecuting, stateSuspended, stateRetrying, stateDone, stateFailed, stateCancelled}
+	return string(slices.DeleteFunc(all, func(state byte) bool { return len(f.Phases) > 0 && !slices.Contains(f.Phases, phaseOf(state)) }))
+}
+
 // matchingCounts spares a reader the partitions and lanes that have nothing for it.
 func (s *Store) matchingCounts(ctx context.Context, f Filter, replica bool) ([]Count, error) {
 	counts, err := s.counts(ctx, replica)

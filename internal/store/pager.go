@@ -27,6 +27,7 @@ type Listing struct {
 type Place struct {
 	Partition int            `json:"p,omitempty"` // that is being scanned, or listed by itself
 	Offsets   map[string]int `json:"o,omitempty"` // by "<partition> <lane>", or by "" in a key's line
+	Stale     map[string]int `json:"x,omitempty"` // of those offsets, the entries that were no longer ready
 	After     string         `json:"a,omitempty"` // in a key's line
 	Scan      string         `json:"s,omitempty"` // empty until the submissions with a position are done
 	Skip      int            `json:"k,omitempty"` // of those that Scan finds
@@ -52,6 +53,9 @@ func (s *Store) List(ctx context.Context, l Listing, at *Place) (page []Listed, 
 		}
 		if at.Offsets == nil {
 			at.Offsets = map[string]int{}
+		}
+		if at.Stale == nil {
+			at.Stale = map[string]int{}
 		}
 		switch {
 		case at.Scan != "":
@@ -135,8 +139,12 @@ func (p *pager) mergeReady(ctx context.Context) error {
 		})
 		l := first.listed[0]
 		p.at.Offsets[first.name]++
-		if l.Position = p.at.Offsets[first.name]; l.Record != nil && l.Ready() && l.Lane == first.lane {
+		// A task that was cancelled and then retried can be in its list twice.
+		if l.Record != nil && l.Ready() && l.Lane == first.lane && !slices.ContainsFunc(p.page, func(seen Listed) bool { return seen.ID == l.ID }) {
+			l.Position = p.at.Offsets[first.name] - p.at.Stale[first.name]
 			p.page = append(p.page, l)
+		} else {
+			p.at.Stale[first.name]++
 		}
 		if first.listed = first.listed[1:]; len(first.listed) == 0 {
 			if first.cut {
@@ -146,7 +154,7 @@ func (p *pager) mergeReady(ctx context.Context) error {
 		}
 	}
 	if len(lists) == 0 {
-		p.at.Scan, p.at.Offsets = "0", nil
+		p.at.Scan, p.at.Offsets, p.at.Stale = "0", nil, nil
 	}
 	return nil
 }

@@ -1,12 +1,12 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/gridrun-go/gridrun/internal/batch"
 )
@@ -23,12 +23,15 @@ func (s *Store) Repair(ctx context.Context, action, id string) (applied bool, er
 }
 
 // RepairAll applies an action to the submissions that match, and returns to how many, also with an
-// error. It leaves alone one that was submitted since it began, or has changed state since it matched.
+// error. It leaves alone one that was submitted since it began, or has ceased to match.
 func (s *Store) RepairAll(ctx context.Context, action string, filter Filter) (int, error) {
 	partitions, err := s.partitionsWith(ctx, filter)
 	if err != nil {
 		return 0, err
 	}
+	states := filter.states()
+	// Ending a key's head frees the next task, which a filter without blocked ones did not mean.
+	sparesFreed := strings.IndexByte(states, stateBlocked) < 0
 	var applied atomic.Int64
 	err = s.eachPartition(ctx, func(ctx context.Context, partition int) error {
 		if !slices.Contains(partitions, partition) {
@@ -40,12 +43,17 @@ func (s *Store) RepairAll(ctx context.Context, action string, filter Filter) (in
 			if err != nil {
 				return err
 			}
-			began = cmp.Or(began, page.micros)
-			matches := slices.DeleteFunc(page.listed, func(l Listed) bool { return !filter.matches(l.Record) || l.Born > began })
+			if began == 0 {
+				began = page.micros
+				time.Sleep(time.Millisecond) // so that whatever this frees has a later time
+			}
+			matches := slices.DeleteFunc(page.listed, func(l Listed) bool {
+				return !filter.matches(l.Record) || l.Born > began || sparesFreed && l.Key != "" && int64(l.since)*1000 > began
+			})
 			for chunk := range slices.Chunk(matches, batch.MaxItems) {
 				args := []any{action}
 				for _, l := range chunk {
-					args = append(args, escape(l.ID), string(l.state)+strconv.FormatInt(l.Born, 10))
+					args = append(args, escape(l.ID), states+strconv.FormatInt(l.Born, 10))
 				}
 				answers, err := s.writeOnce(ctx, partition, repairScript, args...)
 				if applied.Add(int64(strings.Count(answers, "+"))); err != nil {

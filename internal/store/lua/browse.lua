@@ -13,6 +13,7 @@ elseif how == 'ready' then
   ids = call('LRANGE', prefix .. 'ready:' .. ARGV[3], ARGV[4], ARGV[4] + ARGV[5] - 1)
 else
   local lock, id = read_lock(ARGV[3]), ARGV[4]
+  if id ~= '' and id ~= lock.head and id ~= lock.last and not get('next', id) then id = '' end -- it has left the line
   while #ids < tonumber(ARGV[5]) do
     id = id == '' and lock.head or id == lock.head and lock.first or get('next', id) or ''
     if id == '' then break end

@@ -1,6 +1,6 @@
 -- An operator's action on submissions.
--- Arguments: "retry", "run-now", "cancel" or "remove", then per submission its ID and the record's first
---   character and time of submitting as they were seen, or "" to take it as it is.
+-- Arguments: "retry", "run-now", "cancel" or "remove", then per submission its ID, and the states that it
+--   may be in followed by its time of submitting, or "" to take it as it is.
 -- Reply, a character per submission: "+", "-" if it is gone or has changed, "!" if the action does not apply.
 --include revive
 
@@ -41,7 +41,7 @@ return once(function()
   local ids, answers = load_arguments(3, 2), {}
   for n, id in ipairs(ids) do
     local rec, seen = load_kept(id), ARGV[2 * n + 2]
-    if not rec or seen ~= '' and seen ~= rec.state .. rec.submitted then
+    if not rec or seen ~= '' and not string.find(seen, '^%a*' .. rec.state .. '%a*' .. rec.submitted .. '$') then
       answers[n] = '-'
     else
       answers[n] = actions[ARGV[2]](rec) and '+' or '!'
