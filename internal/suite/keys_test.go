@@ -449,9 +449,7 @@ func TestFinishedKeysLeaveOnlyBookkeeping(t *testing.T) {
 		must(t, l.admin.ResumeKey(patient(t), "k", admin.SkipHead))
 		l.wantFree()
 		stop()
-		// The count of parkings is kept for good.
-		left := slices.DeleteFunc(retentionLeftovers(t, l.grid), func(key string) bool { return strings.HasSuffix(key, ":totals") })
-		if len(left) > 0 {
+		if left := retentionLeftovers(t, l.grid); len(left) > 0 {
 			t.Errorf("left over: %q", left)
 		}
 	})

@@ -229,17 +229,20 @@ func (r *modelRun) expectNothingIn(t *rapid.T, keys []string) {
 	reservations := 0
 	for _, key := range keys {
 		_, name, _ := strings.Cut(key, "}:")
-		switch kind, _, _ := strings.Cut(name, ":"); kind {
+		if kind, _, _ := strings.Cut(name, ":"); kind == "unique" || kind == "receipt" {
+			name = kind
+		}
+		switch name {
 		case "unique":
 			reservations++
 			fallthrough
-		case "receipt":
+		case "receipt", "barrier", "totals:newer", "totals:older":
 			ttl, err := client.PTTL(t.Context(), key).Result()
 			modelMust(t, err)
 			if ttl == -1 {
 				t.Fatalf("%s never expires", key)
 			}
-		case "totals": // one counter per partition, for good
+		case "totals": // counters by task type, kept for good
 		case "expiry": // results of one batch share an entry, which stays until their retention is over
 			entries, err := client.ZRange(t.Context(), key, 0, -1).Result()
 			modelMust(t, err)

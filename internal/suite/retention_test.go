@@ -89,12 +89,13 @@ func TestASubmissionGoesWhenItsRetentionEnds(t *testing.T) {
 func retentionLeftovers(t *testing.T, g *grid.Grid) []string {
 	t.Helper()
 	return slices.DeleteFunc(gridtest.Keys(t, g), func(key string) bool {
-		if strings.Contains(key, "}:receipt:") || strings.HasSuffix(key, "}:hooks") {
+		_, name, _ := strings.Cut(key, "}:")
+		if strings.HasPrefix(name, "receipt:") || slices.Contains([]string{"hooks", "barrier", "totals:newer", "totals:older"}, name) {
 			life, err := (*conn.Conn)(g).Client().PTTL(patient(t), key).Result()
 			must(t, err)
 			return life > 0
 		}
-		return strings.HasSuffix(key, ":meta") || strings.HasSuffix(key, ":routes")
+		return strings.HasSuffix(key, ":meta") || name == "routes" || name == "totals"
 	})
 }
 
