@@ -217,7 +217,7 @@ func (c *Client) checkWork(ctx context.Context) ([]Finding, error) {
 		findings = append(findings, checkQueue(queue)...)
 	}
 	if keys.Parked > 0 {
-		findings = append(findings, problem("work", fmt.Sprintf("parked keys, whose tasks cannot run: %d", keys.Parked), "list them with gridrun keys, and resume each once its cause is mended"))
+		findings = append(findings, problem("work", fmt.Sprintf("parked keys, whose tasks cannot run: %d", keys.Parked), "list them with gridrun keys --parked, and resume each once its cause is mended"))
 	}
 	for _, queue := range eventQueues {
 		findings = append(findings, checkEventQueue(queue)...)
@@ -234,16 +234,16 @@ func checkQueue(queue Queue) (findings []Finding) {
 		name, executor = "the grid's queue", "GridExecutor"
 	}
 	if queue.Paused {
-		findings = append(findings, warning("work", fmt.Sprintf("%s is paused, with a backlog of %d", name, queue.Backlog()), "resume it with gridrun queues"))
+		findings = append(findings, warning("work", fmt.Sprintf("%s is paused, with a backlog of %d", name, queue.Backlog()), "resume it with gridrun queues resume"))
 	}
 	for _, t := range queue.Types {
 		switch {
 		case t.Unhandled:
 			findings = append(findings, problem("work", fmt.Sprintf("no worker handles type %q in %s", t.Name, name),
-				"start a "+executor+" with a handler for it, or remove its tasks with gridrun tasks"))
+				"start a "+executor+" with a handler for it, or remove its tasks with gridrun tasks remove"))
 		case t.OldestAge > longWait && !queue.Paused:
 			findings = append(findings, warning("work", fmt.Sprintf("a task of type %q has been ready in %s for %s", t.Name, name, t.OldestAge.Round(time.Second)),
-				"add workers, or raise the type's limit with gridrun limits"))
+				"add workers, or raise the type's limit with gridrun limits set"))
 		}
 	}
 	return findings
@@ -261,7 +261,7 @@ func checkEventQueue(queue EventQueue) (findings []Finding) {
 		switch {
 		case p.HeldAt != 0:
 			findings = append(findings, problem("work", fmt.Sprintf("partition %d of %s is held at position %d: %s", i, name, p.HeldAt, p.HeldBecause),
-				"mend the listener or remove the event, then resume the queue with gridrun events"))
+				"mend the listener or remove the event, then resume the queue with gridrun events resume"))
 		case p.Owner == "":
 			unowned += p.Backlog
 		default:
@@ -270,14 +270,14 @@ func checkEventQueue(queue EventQueue) (findings []Finding) {
 	}
 	switch {
 	case paused:
-		findings = append(findings, warning("work", name+" is paused", "resume it with gridrun events"))
+		findings = append(findings, warning("work", name+" is paused", "resume it with gridrun events resume"))
 	case unowned > 0:
 		findings = append(findings, problem("work", fmt.Sprintf("%s has a backlog of %d with no listener", name, unowned), "start a listener"))
 	case oldest > longWait:
 		findings = append(findings, warning("work", fmt.Sprintf("%s is %s behind", name, oldest.Round(time.Second)), "add listeners, or raise their concurrency"))
 	}
 	if dead > 0 {
-		findings = append(findings, warning("work", fmt.Sprintf("dead letters in %s: %d", name, dead), "replay or remove them with gridrun events"))
+		findings = append(findings, warning("work", fmt.Sprintf("dead letters in %s: %d", name, dead), "see why with gridrun events dead-letters, then replay or remove them"))
 	}
 	return findings
 }

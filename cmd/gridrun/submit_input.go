@@ -16,10 +16,14 @@ import (
 
 	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/codec"
+	"github.com/gridrun-go/gridrun/internal/work"
 )
 
 func (s *submitter) readTasks(ctx context.Context, args []string) ([]jsonTask, error) {
 	taskType := args[0]
+	if err := work.CheckLabel("task type", taskType); err != nil {
+		return nil, usageError{err}
+	}
 	switch {
 	case (len(args) == 2) == (s.file != ""):
 		return nil, usagef("give either a JSON object, such as '{}', or --file (- for standard input)")
