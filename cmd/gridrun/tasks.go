@@ -18,10 +18,7 @@ func init() { commands = append(commands, (*app).tasksCommand) }
 func (a *app) tasksCommand() *cobra.Command {
 	return commandGroup("tasks", "List, show and repair tasks", a.listTasksCommand(),
 		a.adminCommand("show ID", "Show a task with its values and errors", cobra.ExactArgs(1), a.showTask),
-		a.adminCommand("children ID", "List the children of a task that is not done", cobra.ExactArgs(1),
-			func(ctx context.Context, c *admin.Client, args []string) error {
-				return printList(a, c.Children(ctx, submission.ID(args[0])), newChildEntry, nil)
-			}),
+		a.adminCommand("children ID", "List the children of a task that is not done", cobra.ExactArgs(1), a.listChildren),
 		a.repairCommand(admin.Retry, "retried", "Give failed or cancelled tasks their attempts again"),
 		a.repairCommand(admin.RunNow, "made ready", "End tasks' delays, backoffs and yields"),
 		a.repairCommand(admin.Cancel, "cancelled", "Cancel tasks that are not final"),
@@ -93,6 +90,14 @@ func (a *app) showTask(ctx context.Context, c *admin.Client, args []string) erro
 		return a.printJSON(newTaskEntry(t))
 	}
 	return newTaskEntry(t).printDetails(a)
+}
+
+func (a *app) listChildren(ctx context.Context, c *admin.Client, args []string) error {
+	parent := submission.ID(args[0])
+	if _, err := c.Task(ctx, parent); err != nil { // or a wrong ID would pass for a task without children
+		return err
+	}
+	return printList(a, c.Children(ctx, parent), newChildEntry, nil)
 }
 
 func (a *app) repairCommand(action admin.Action, done, short string) *cobra.Command {

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/gridrun-go/gridrun/internal/gridtest"
+)
+
+func TestMistakesAreRefusedBeforeConnecting(t *testing.T) {
+	t.Parallel()
+	for words, want := range map[string]string{
+		"status":                        "GRIDRUN_REDIS",
+		"statsu":                        "status",
+		"status --nope":                 "--nope",
+		"tasks nope":                    "nope",
+		"tasks --state asleep":          "ready, delayed",
+		"tasks --limit -1":              "--limit",
+		"tasks --queue a --grid":        "grid",
+		"tasks show":                    "1 arg",
+		"tasks remove -y":               "--all",
+		"tasks remove id --type a -y":   "either",
+		"tasks remove --key= -y":        "--key",
+		"tasks remove --state= -y":      "--state",
+		"tasks remove --grid=false -y":  "--grid",
+		"queues clear -y":               "--grid",
+		"events remove q -y":            "--all",
+		"events remove q --source= -y":  "--source",
+		"events remove q --position 3":  "--partition",
+		"limits set a":                  "--rate",
+		"limits set a --concurrency=-1": "negative",
+		"events remove q --partition 0 --position 0 -y": "from 1",
+	} {
+		r := run(t, strings.Fields(words)...).expect(t, exitUsage, want)
+		if r.stdout != "" || !strings.HasPrefix(r.stderr, "gridrun: ") || strings.Count(r.stderr, "gridrun: ") != 1 {
+			t.Errorf("gridrun %s printed %q and %q", words, r.stdout, r.stderr)
+		}
+	}
+}
+
+func TestOutageFailsWithoutShowingThePassword(t *testing.T) {
+	t.Parallel()
+	server := gridtest.StartRedis(t)
+	server.Freeze()
+	r := run(t, "status", "--redis", fmt.Sprintf("redis://:hunter2@%s?read_timeout=50ms&max_retries=-1", server.Addr()))
+	if r.expect(t, exitFailed, server.Addr()); strings.Contains(r.stderr, "hunter2") {
+		t.Error(r.stderr)
+	}
+}
+
+func TestVersionAndCompletionNeedNoRedis(t *testing.T) {
+	t.Parallel()
+	run(t, "--version").expect(t, exitOK, "gridrun version", "go1.")
+	run(t, "completion", "bash").expect(t, exitOK, "__start_gridrun")
+	run(t, "__complete", "tasks", "list", "--state", "").expect(t, exitOK, "retrying")
+}
