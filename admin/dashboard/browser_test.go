@@ -58,57 +58,59 @@ func shows(text string) string {
 
 func TestPageShowsTextAsTextAndRepairs(t *testing.T) {
 	t.Parallel()
-	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
-		if !b.Real() {
-			t.Skip("one browser is enough")
-		}
-		ctx, w := openBrowser(t), newWorld(t, b)
-		mux := http.NewServeMux()
-		mux.Handle("/ops/", w.handler())
-		mux.Handle("/view/", w.handler(dashboard.WithReadOnly()))
-		server := httptest.NewServer(mux)
-		t.Cleanup(server.Close)
-		do := func(steps ...chromedp.Action[chromedp.Void]) { t.Helper(); check(t, chromedp.Do(ctx, steps...)) }
-		visit := func(route, title string) {
-			t.Helper()
-			await(ctx, t, fmt.Sprintf(`(location.hash = %q, document.title.startsWith(%q))`, route, title))
-		}
-		press := func(selector string) { t.Helper(); do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent("\r")) }
+	ctx, w := openBrowser(t), newWorld(t, gridtest.Open(t, gridtest.StartRedis(t).URL()))
+	mux := http.NewServeMux()
+	mux.Handle("/ops/", w.handler())
+	mux.Handle("/view/", w.handler(dashboard.WithReadOnly()))
+	server := httptest.NewServer(mux)
+	t.Cleanup(server.Close)
+	do := func(steps ...chromedp.Action[chromedp.Void]) { t.Helper(); check(t, chromedp.Do(ctx, steps...)) }
+	visit := func(route, title string) {
+		t.Helper()
+		await(ctx, t, fmt.Sprintf(`(location.hash = %q, document.title.startsWith(%q))`, route, title))
+	}
+	press := func(selector string) { t.Helper(); do(chromedp.Focus(chromedp.CSS(selector)), chromedp.KeyEvent("\r")) }
 
-		do(chromedp.EmulateViewport(390, 800), chromedp.Navigate(server.URL+"/view/#/keys"))
-		await(ctx, t, shows(hostile)+` && !document.querySelector("main button")`)
+	do(chromedp.EmulateViewport(390, 800), chromedp.Navigate(server.URL+"/view/#/keys"))
+	await(ctx, t, shows(hostile)+` && !document.querySelector("main button")`)
 
-		do(chromedp.Navigate(server.URL + "/ops/"))
-		for _, page := range []struct{ route, title, text string }{
-			{"/", "Overview", "1 key waiting for an operator"},
-			{"/queues", "Queues", "order.ship"},
-			{"/tasks", "Tasks", hostile},
-			{"/executors", "Executors", "order.ship"},
-			{"/key?name=" + url.QueryEscape(hostile), "Key " + hostile, "behind"},
-			{"/event-queues", "Event queues", "audit"},
-			{"/events?name=audit", "Event queue audit", hostile},
-			{"/schedules", "Schedules", "nightly"},
-			{"/dead-letters?name=audit", "Event queue audit", "no dead letter"},
-			{"/task?id=none", "Not found", "submission"},
-		} {
-			visit(page.route, page.title)
-			await(ctx, t, shows(page.text)+` && !document.getElementById("injected") && document.documentElement.scrollWidth <= innerWidth`)
-		}
+	do(chromedp.Navigate(server.URL + "/ops/"))
+	for _, page := range []struct{ route, title, text string }{
+		{"/", "Overview", "1 key waiting for an operator"},
+		{"/queues", "Queues", "order.ship"},
+		{"/tasks", "Tasks", hostile},
+		{"/executors", "Executors", "order.ship"},
+		{"/key?name=" + url.QueryEscape(hostile), "Key " + hostile, "behind"},
+		{"/event-queues", "Event queues", "audit"},
+		{"/events?name=audit", "Event queue audit", hostile},
+		{"/schedules", "Schedules", "nightly"},
+		{"/dead-letters?name=audit", "Event queue audit", "no dead letter"},
+		{"/task?id=none", "Not found", "submission"},
+	} {
+		visit(page.route, page.title)
+		await(ctx, t, shows(page.text)+` && !document.getElementById("injected") && document.documentElement.scrollWidth <= innerWidth`)
+	}
 
-		do(chromedp.KeyEvent("/"), chromedp.KeyEvent(hostile+"\r"))
-		await(ctx, t, shows(`"Note": "`+hostile+`"`)+" && "+shows(`"Serial": 18446744073709551615`)+` && !document.getElementById("injected")`)
+	// Unlike a keyboard, chromedp types the slash even though the page has taken it as a shortcut.
+	do(chromedp.KeyEvent("/\b" + string(headID) + "\r"))
+	await(ctx, t, shows(`"Note": "`+hostile+`"`)+" && "+shows(`"Serial": 18446744073709551615`)+` && !document.getElementById("injected")`)
 
-		// A removal that is declined leaves the task for the retry below.
-		press(`button[data-key="Remove"]`)
-		press("dialog[open] #no")
-		visit("/keys", "Keys")
-		press(`button[data-key="Retry head"]`)
-		await(ctx, t, shows("No key is parked"))
-		w.awaitState(t, hostile, admin.StateDone)
+	// A removal that is declined leaves the task for the retry below.
+	press(`button[data-key="Remove"]`)
+	press("dialog[open] #no")
+	visit("/keys", "Keys")
+	press(`button[data-key="Retry head"]`)
+	await(ctx, t, shows("No key is parked"))
+	w.awaitState(t, headID, admin.StateDone)
 
-		visit("/events?name=audit", "Event queue audit")
-		press(`button[data-key="Remove"]`)
-		press("dialog[open] #yes")
-		await(ctx, t, shows("No event matches"))
-	})
+	w.failEvent(t)
+	visit("/dead-letters?name=audit", "Event queue audit")
+	press(`button[data-key="Replay"]`)
+	await(ctx, t, shows("There is no dead letter"))
+
+	visit("/events?name=audit", "Event queue audit")
+	await(ctx, t, shows("possible duplicate"))
+	press(`button[data-key="Remove"]`)
+	press("dialog[open] #yes")
+	await(ctx, t, shows("No event matches"))
 }

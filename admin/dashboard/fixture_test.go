@@ -26,6 +26,8 @@ func TestMain(m *testing.M) { gridtest.Main(m, nil) }
 // hostile would add an element if it were read as HTML, and break a URL if it were not escaped.
 const hostile = `<img id=injected src=x onerror=alert(1)>&a=#/?%`
 
+var headID, behindID = submission.IDFor(hostile, hostile), submission.IDFor(hostile, "behind")
+
 type ship struct {
 	task.Returns[string]
 	Note   string
@@ -41,9 +43,9 @@ type world struct {
 	admin *admin.Client
 }
 
-func newWorld(t *testing.T, b *gridtest.Backend) world {
+func newWorld(t *testing.T, g *grid.Grid) world {
 	t.Helper()
-	ctx, g := t.Context(), b.Open()
+	ctx := t.Context()
 	s := must(session.New(g))
 	t.Cleanup(func() { check(t, s.Close()) })
 
@@ -74,6 +76,24 @@ func newWorld(t *testing.T, b *gridtest.Backend) world {
 
 func (w world) handler(options ...dashboard.Option) http.Handler {
 	return must(dashboard.New(w.grid, options...))
+}
+
+// failEvent makes a dead letter of the event.
+func (w world) failEvent(t *testing.T) {
+	t.Helper()
+	ctx, stop := context.WithCancel(t.Context())
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	defer stop()
+	queue := must(event.Open[ship](ctx, w.grid, "audit"))
+	refuse := func(context.Context, *event.Batch[ship]) error { return errors.New(hostile) }
+	listening.Go(func() { _ = queue.Listen(ctx, refuse, event.WithFailurePolicy(1, event.DeadLetter)) })
+	gridtest.Eventually(t, "there is a dead letter", func() bool {
+		for _, err := range w.admin.DeadLetters(ctx, "audit") {
+			return err == nil
+		}
+		return false
+	})
 }
 
 func (w world) awaitState(t *testing.T, id submission.ID, want admin.State) {

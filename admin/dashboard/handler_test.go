@@ -12,6 +12,8 @@ import (
 	"github.com/gridrun-go/gridrun/internal/gridtest"
 )
 
+var behind = "id=" + url.QueryEscape(string(behindID))
+
 // serve hands h a request, such as "GET /", from loopback. It opens no connection.
 func serve(h http.Handler, line string, adjust ...func(*http.Request)) *httptest.ResponseRecorder {
 	method, target, _ := strings.Cut(line, " ")
@@ -89,9 +91,9 @@ func TestMountsUnderAnyPrefix(t *testing.T) {
 func TestRefusedWritesChangeNothing(t *testing.T) {
 	t.Parallel()
 	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
-		w := newWorld(t, b)
+		w := newWorld(t, b.Open())
 		h := w.handler()
-		const cancel = "/api/apply?action=cancel&id=behind"
+		cancel := "/api/apply?action=cancel&" + behind
 		expect(t, w.handler(dashboard.WithReadOnly()), "POST "+cancel, 403, "read-only")
 		expect(t, h, "POST "+cancel, 403, "", header("Sec-Fetch-Site", "cross-site"))
 		expect(t, h, "POST "+cancel, 403, "", header("Origin", "http://other.example"))
@@ -100,10 +102,10 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 		expect(t, h, "POST /api/clear-queue", 400, "name")
 		expect(t, h, "POST /api/remove-events?name=audit&partition=x", 400, "partition")
 		expect(t, h, "POST /api/remove-events?name=audit&partition=0&position=0", 400, "position")
-		expect(t, h, "POST /api/apply?action=retry&id=behind", 409, "")
-		expect(t, h, "POST /api/skip-key?id=behind&name="+url.QueryEscape(hostile), 409, "")
+		expect(t, h, "POST /api/apply?action=retry&"+behind, 409, "")
+		expect(t, h, "POST /api/skip-key?"+behind+"&name="+url.QueryEscape(hostile), 409, "")
 		expect(t, h, "GET /api/task?id=none", 404, "gridrun: ")
-		expect(t, h, "GET /api/task?id=behind", 200, `"State":"blocked"`)
+		expect(t, h, "GET /api/task?"+behind, 200, `"State":"blocked"`)
 		expect(t, h, "GET /api/events?name=audit", 200, `"Position":"1"`)
 	})
 }
@@ -111,13 +113,13 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 func TestRepairsReachTheGrid(t *testing.T) {
 	t.Parallel()
 	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
-		w := newWorld(t, b)
+		w := newWorld(t, b.Open())
 		h, key := w.handler(), url.QueryEscape(hostile)
 		for _, step := range []struct{ repair, read, want string }{
 			{"pause-queue?name=", "overview", `"Name":"","Paused":true`},
 			{"resume-queue?name=", "overview", `"Name":"","Paused":false`},
-			{"drop-backlog?name=" + key, "task?id=behind", `"State":"cancelled"`},
-			{"apply-all?action=retry&state=cancelled", "task?id=behind", `"State":"blocked"`},
+			{"drop-backlog?name=" + key, "task?" + behind, `"State":"cancelled"`},
+			{"apply-all?action=retry&state=cancelled", "task?" + behind, `"State":"blocked"`},
 			{"park-key?name=spare", "key?name=spare", `"Parked":true`},
 			{"retry-key?name=spare", "key?name=spare", `"Parked":false`},
 			{"skip-key?name=" + key, "key-counts", `"Parked":0`},
@@ -130,7 +132,7 @@ func TestRepairsReachTheGrid(t *testing.T) {
 			expect(t, h, "POST /api/"+step.repair, 200, "")
 			expect(t, h, "GET /api/"+step.read, 200, step.want)
 		}
-		w.awaitState(t, "behind", admin.StateDone)
+		w.awaitState(t, behindID, admin.StateDone)
 		expect(t, h, "POST /api/fire-schedule?name=nightly", 200, "nightly@")
 		expect(t, h, "POST /api/delete-schedule?name=nightly", 200, "")
 		expect(t, h, "POST /api/pause-schedule?name=nightly", 404, "no such schedule")

@@ -1,5 +1,6 @@
 import { read, readList } from "./api.js";
 import { heatMap } from "./chart.js";
+import { h } from "./dom.js";
 import { count, duration, sum } from "./format.js";
 import { actions, alert, badge, card, cutShort, filterForm, heading, link, pager, pairs, pick, preview, route, table, tabs, tally, when } from "./parts.js";
 import { repair } from "./repair.js";
@@ -34,7 +35,7 @@ export async function eventsView(params) {
     top,
     filterForm("events", { name: params.name }, params, ["key", "Key"], ["source", "Source"], ["operation", "Operation"], ["partition", "Partition"]),
     card("Unacknowledged events",
-      actions(repair("Remove: all", "remove-events", filter, `Remove every event with ${scope}, on all pages?`)),
+      actions(repair("Remove all", "remove-events", filter, `Remove every event with ${scope}, on all pages?`)),
       eventTable(page.Entries, {
         "": (event) => actions(repair("Remove", "remove-events", only(params.name, event), `Remove event ${event.ID}?`)),
       }, page.Next ? "Nothing matches so far. The next page searches on." : "No event matches."),
@@ -48,8 +49,8 @@ export async function deadLettersView({ name }) {
     top,
     card("Dead letters",
       actions(
-        repair("Replay: all", "replay-dead-letters", { name }, `Replay every dead letter of ${name}?`),
-        repair("Remove: all", "remove-dead-letters", { name }, `Remove every dead letter of ${name}?`)),
+        repair("Replay all", "replay-dead-letters", { name }, `Replay every dead letter of ${name}?`),
+        repair("Remove all", "remove-dead-letters", { name }, `Remove every dead letter of ${name}?`)),
       eventTable(letters.Entries, {
         Cause: (letter) => preview(letter.Cause),
         "": (letter) => actions(
@@ -89,7 +90,7 @@ function queueButtons(queue) {
 const eventTable = (events, lastColumns, whenEmpty) => table(events, (event) => `${event.Partition} ${event.Position}`, {
   "#Partition": (event) => event.Partition,
   "#Position": (event) => event.Position,
-  ID: (event) => [preview(event.ID), event.PossibleDuplicate && badge("possible duplicate")],
+  ID: (event) => [h("code", event.ID), event.PossibleDuplicate && badge("possible duplicate")],
   Key: (event) => event.Key,
   Origin: (event) => [[event.Source, event.Operation].filter(Boolean).join(" · "), pairs(event.Metadata)],
   Stored: (event) => when(event.StoredAt),

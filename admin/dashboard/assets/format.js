@@ -1,5 +1,5 @@
 export const count = (n) => Math.round(n ?? 0).toLocaleString("en");
-export const rate = (n) => (n > 0 && n < 10 ? n.toFixed(1) : count(n));
+export const rate = (n) => (n < 10 && !Number.isInteger(n) ? n.toFixed(1) : count(n));
 export const plural = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const sum = (items, pick) => items.reduce((total, item) => total + (pick(item) ?? 0), 0);
 export const queueName = (name) => name || "(grid)";

@@ -64,7 +64,9 @@ async function render() {
 }
 
 async function keepFresh() {
-  const busy = byID("confirm").open || !getSelection().isCollapsed;
+  // A refresh must not move a row from under a pointer that is about to click it.
+  const aiming = matchMedia("(hover)").matches && main.querySelector("tbody button:hover");
+  const busy = aiming || byID("confirm").open || !getSelection().isCollapsed;
   if (shownHash === undefined || (live && !document.hidden && !busy)) await render();
   setTimeout(keepFresh, refreshMilliseconds);
 }

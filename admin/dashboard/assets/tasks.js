@@ -6,10 +6,10 @@ import { repair } from "./repair.js";
 import { countOf, states, unfinishedStates } from "./stats.js";
 
 const taskActions = [
-  { action: "retry", label: "Retry", appliesTo: ["failed", "cancelled"] },
-  { action: "run-now", label: "Run now", appliesTo: ["delayed", "retrying", "suspended"] },
-  { action: "cancel", label: "Cancel", appliesTo: unfinishedStates, asks: true },
-  { action: "remove", label: "Remove", appliesTo: states, asks: true },
+  { action: "retry", label: "Retry", bulkLabel: "Retry all", appliesTo: ["failed", "cancelled"] },
+  { action: "run-now", label: "Run now", bulkLabel: "Run all now", appliesTo: ["delayed", "retrying", "suspended"] },
+  { action: "cancel", label: "Cancel", bulkLabel: "Cancel all", appliesTo: unfinishedStates, asks: true },
+  { action: "remove", label: "Remove", bulkLabel: "Remove all", appliesTo: states, asks: true },
 ];
 
 export function taskButtons({ State, Status: { ID: id } }) {
@@ -20,7 +20,7 @@ export function taskButtons({ State, Status: { ID: id } }) {
 function bulkButtons(filter) {
   const scope = Object.entries(filter).map(([name, value]) => `${name} ${name === "queue" ? queueName(value) : value}`).join(", ");
   return actions(taskActions.filter(({ appliesTo }) => !filter.state || appliesTo.includes(filter.state))
-    .map(({ action, label }) => repair(`${label}: all`, "apply-all", { ...filter, action },
+    .map(({ action, label, bulkLabel }) => repair(bulkLabel, "apply-all", { ...filter, action },
       `${label} every task ${scope ? `with ${scope}` : "in the namespace"}, on all pages?`)));
 }
 
