@@ -173,14 +173,11 @@ func (c *Client) checkSpread(ctx context.Context, primaries map[*redis.Client][]
 	}
 	total, shards := c.store.Conn().Partitions(), len(shares)
 	if cluster, ok := c.store.Conn().Client().(*redis.ClusterClient); ok {
-		slots, err := cluster.ClusterSlots(ctx).Result()
+		all, err := cluster.ClusterShards(ctx).Result()
 		if err != nil {
-			return warning("partitions", "not checked: "+err.Error(), "allow CLUSTER SLOTS for this user")
+			return warning("partitions", "not checked: "+err.Error(), "allow CLUSTER SHARDS for this user")
 		}
-		owners := map[string]bool{}
-		for _, slot := range slots {
-			owners[slot.Nodes[0].ID] = true
-		}
+		owners := slices.DeleteFunc(all, func(shard redis.ClusterShard) bool { return len(shard.Slots) == 0 })
 		shards = max(shards, len(owners))
 	}
 	if shards == 1 {

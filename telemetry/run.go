@@ -64,7 +64,7 @@ func (t *Telemetry) startRun(ctx context.Context, info *work.Info) (_ context.Co
 	queue, taskType := attrQueue.String(info.Queue), attrType.String(info.Type)
 	ctx, span := t.tracer.Start(extract(ctx, info.Trace), verb+info.Type,
 		trace.WithSpanKind(trace.SpanKindConsumer), trace.WithAttributes(append(describe(info.Type, info.Key),
-			queue, attrID.String(info.ID), attrAttempt.Int(info.Attempt), attrDuplicate.Bool(info.PossibleDuplicate))...))
+			queue, attrID.String(exportable(info.ID)), attrAttempt.Int(info.Attempt), attrDuplicate.Bool(info.PossibleDuplicate))...))
 
 	start := time.Now()
 	if info.Attempt == 1 && info.State == nil && !info.PossibleDuplicate {

@@ -35,7 +35,7 @@ func extract(ctx context.Context, stored map[string]string) context.Context {
 func describe(taskType, key string) []attribute.KeyValue {
 	attributes := []attribute.KeyValue{attrType.String(taskType)}
 	if key != "" {
-		attributes = append(attributes, attrKey.String(key))
+		attributes = append(attributes, attrKey.String(exportable(key)))
 	}
 	return attributes
 }
@@ -44,3 +44,6 @@ func describe(taskType, key string) []attribute.KeyValue {
 func fail(span trace.Span, cause any) {
 	span.SetStatus(codes.Error, strings.ToValidUTF8(work.Cut(fmt.Sprint(cause)), "\uFFFD"))
 }
+
+// exportable mends an ID or key that is not UTF-8, for which an exporter would drop its whole batch.
+func exportable(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

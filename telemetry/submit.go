@@ -24,7 +24,7 @@ func (t *Telemetry) traceSubmit(ctx context.Context, offer *dispatcher.Offer) di
 	content.Options.Policy.Trace = inject(ctx)
 	content.Settled = func(id string, err error) {
 		if id != "" {
-			span.SetAttributes(attrID.String(id))
+			span.SetAttributes(attrID.String(exportable(id)))
 		}
 		if err != nil {
 			fail(span, err)

@@ -22,6 +22,12 @@ func (d *dashboard) serveAPI(w http.ResponseWriter, r *http.Request, name string
 		reply(w, nil, fmt.Errorf("%w: %w", admin.ErrBadRequest, err))
 		return
 	}
+	for _, name := range []string{"type", "key", "source", "operation"} {
+		if r.Method == http.MethodPost && values.Has(name) && values.Get(name) == "" { // so would an empty one
+			reply(w, nil, fmt.Errorf("%w: %s is empty", admin.ErrBadRequest, name))
+			return
+		}
+	}
 	var endpoint func(*dashboard, context.Context, query) (any, error)
 	switch {
 	case r.Method == http.MethodGet:

@@ -99,6 +99,7 @@ func TestRefusedWritesChangeNothing(t *testing.T) {
 		expect(t, h, "POST "+cancel, 403, "", header("Origin", "http://other.example"))
 		expect(t, h, "GET "+cancel, 404, "")
 		expect(t, h, "POST /api/apply-all?action=cancel&key=%zz", 400, "bad request")
+		expect(t, h, "POST /api/apply-all?action=remove&key=", 400, "empty")
 		expect(t, h, "POST /api/clear-queue", 400, "name")
 		expect(t, h, "POST /api/remove-events?name=audit&partition=x", 400, "partition")
 		expect(t, h, "POST /api/remove-events?name=audit&partition=0&position=0", 400, "position")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/gridrun-go/gridrun/admin"
 	"github.com/gridrun-go/gridrun/grid"
+	"github.com/gridrun-go/gridrun/internal/conn"
 )
 
 // app is what the commands share: the global flags, the standard streams and the grid.
@@ -24,8 +25,9 @@ type app struct {
 
 	stdin, stdout, stderr *os.File
 
-	started bool // the command line was accepted
-	grid    *grid.Grid
+	started   bool // the command line was accepted
+	onlyReads bool
+	grid      *grid.Grid
 }
 
 // usageError is a mistake in the command line. It exits with 2.
@@ -50,7 +52,13 @@ func (a *app) open(ctx context.Context) (*grid.Grid, error) {
 		return nil, usagef("no Redis URL: pass --redis or set GRIDRUN_REDIS, for example to redis://localhost:6379")
 	}
 	var err error
-	a.grid, err = grid.Open(ctx, a.url(), grid.WithNamespace(a.namespace), grid.WithCodec(grid.JSON))
+	a.grid, err = grid.Open(ctx, a.url(), grid.WithNamespace(a.namespace), grid.WithCodec(grid.JSON), func(c *conn.Config) error {
+		c.NoCreate = a.onlyReads // creating a namespace would fix its partitions ahead of the application
+		return nil
+	})
+	if err == nil && (*conn.Conn)(a.grid).Absent() {
+		a.notef("Namespace %s does not exist yet.", plain(a.namespace))
+	}
 	return a.grid, err
 }
 

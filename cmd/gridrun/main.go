@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -30,6 +31,9 @@ const (
 
 // commands makes the subcommands. Each file appends its own in init.
 var commands []func(*app) *cobra.Command
+
+// readingCommands are the names of the commands and subcommands that change nothing.
+var readingCommands = []string{"status", "doctor", "executors", "watch", "list", "show", "children", "queues", "entries", "dead-letters"}
 
 func main() {
 	logging.Disable() // go-redis would log the failures that the command reports
@@ -86,7 +90,11 @@ func (a *app) root() *cobra.Command {
 func (a *app) noteStart(cmd *cobra.Command) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			a.started = true
+			// An unset shell variable must not fall back to another server, or stand for a name.
+			if cmd.Flags().Changed("redis") && a.redis == "" || a.namespace == "" || slices.Contains(args, "") {
+				return errors.New("--redis, --namespace and arguments must not be empty")
+			}
+			a.started, a.onlyReads = true, slices.Contains(readingCommands, cmd.Name())
 			return run(cmd, args)
 		}
 	}

@@ -23,10 +23,10 @@ type jsonTask struct {
 }
 
 func (t jsonTask) Type() string                 { return t.taskType }
-func (t jsonTask) MarshalJSON() ([]byte, error) { return t.payload, nil }
+func (t jsonTask) MarshalJSON() ([]byte, error) { return t.payload, nil } //nolint:unparam // json.Marshaler sets the signature
 
 // UnmarshalJSON is there because the codec refuses a marshaler that has no inverse.
-func (t *jsonTask) UnmarshalJSON(payload []byte) error {
+func (t *jsonTask) UnmarshalJSON(payload []byte) error { //nolint:unparam // json.Unmarshaler sets the signature
 	t.payload = slices.Clone(payload)
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/gridtest"
 )
 
@@ -54,4 +55,22 @@ func TestVersionAndCompletionNeedNoRedis(t *testing.T) {
 	run(t, "--version").expect(t, exitOK, "gridrun version", "go1.")
 	run(t, "completion", "bash").expect(t, exitOK, "__start_gridrun")
 	run(t, "__complete", "tasks", "list", "--state", "").expect(t, exitOK, "retrying")
+}
+
+func TestAnEmptyFlagOrArgumentIsWrongUsage(t *testing.T) {
+	t.Parallel()
+	url := gridtest.StartRedis(t).URL()
+	cmd := command(t, "--redis", "", "tasks", "remove", "--all", "--yes")
+	cmd.Env = append(cmd.Environ(), "GRIDRUN_REDIS="+url)
+	finish(t, cmd).expect(t, exitUsage, "must not be empty")
+	run(t, "--redis", url, "keys", "park", "").expect(t, exitUsage, "must not be empty")
+}
+
+func TestLookingCreatesNoNamespace(t *testing.T) {
+	t.Parallel()
+	url := gridtest.StartRedis(t).URL()
+	run(t, "--redis", url, "status").expect(t, exitOK, "does not exist yet")
+	if g := gridtest.Open(t, url, grid.WithPartitions(64)); g.Partitions() != 64 {
+		t.Errorf("the namespace has %d partitions, want the 64 asked for", g.Partitions())
+	}
 }

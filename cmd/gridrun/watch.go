@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,7 +45,7 @@ func watchCommand(a *app) *cobra.Command {
 type watchLine struct {
 	ID       submission.ID      `json:"id"`
 	State    submission.State   `json:"state,omitempty"`
-	Waiting  submission.Waiting `json:"waiting,omitempty"`
+	Waiting  submission.Waiting `json:"waiting_for,omitempty"`
 	Attempt  int                `json:"attempt,omitempty"`
 	Progress watchProgress      `json:"progress,omitzero"`
 	Result   any                `json:"result,omitempty"`
@@ -94,9 +95,9 @@ func (a *app) follow(ctx context.Context, outcome *submission.Outcome[any], bar 
 	ending := <-ended
 	switch {
 	case a.json:
-		return errors.Join(ending.err, a.printJSON(ending))
+		return errors.Join(oneLine(ending.err), a.printJSON(ending))
 	case ending.err != nil:
-		return ending.err
+		return oneLine(ending.err)
 	}
 	return a.printJSON(ending.Result)
 }
@@ -186,3 +187,16 @@ func (a *app) printEndings(endings []watchLine) error {
 	}
 	return t.flush()
 }
+
+// oneLine keeps a handler's message from passing for lines of the command's own.
+func oneLine(err error) error {
+	if err == nil {
+		return nil
+	}
+	return oneLineError{err}
+}
+
+type oneLineError struct{ cause error }
+
+func (e oneLineError) Error() string { return strings.ReplaceAll(e.cause.Error(), "\n", `\n`) }
+func (e oneLineError) Unwrap() error { return e.cause }

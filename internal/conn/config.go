@@ -33,6 +33,8 @@ type Config struct {
 	ReplicaAcks         int
 	ReplicaTimeout      time.Duration
 	ReplicaAcksOptional bool
+	// NoCreate leaves a namespace that does not exist uncreated, for a caller that only reads.
+	NoCreate bool
 	// NoPubSub makes subscriptions deliver nothing, so that tests can rely on polls alone.
 	NoPubSub bool
 }

@@ -24,6 +24,7 @@ type Conn struct {
 
 	// sharded says that the server is a Cluster node. A cluster client need not point at one.
 	sharded bool
+	absent  bool
 	// channelSuffix keeps numbered databases apart: they share one space of channels.
 	channelSuffix string
 	header        any // ARGV[1] of Run, boxed once

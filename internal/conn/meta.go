@@ -22,17 +22,27 @@ func (c *Conn) RestoreMeta(ctx context.Context) error {
 	return err
 }
 
+// Absent reports whether the namespace did not exist, and Config.NoCreate left it so.
+func (c *Conn) Absent() bool { return c.absent }
+
 func (c *Conn) metaKey() string { return namespacePrefix(c.cfg.Namespace) + "meta" }
 
 // ensureMeta creates the namespace with that many partitions unless it exists, and returns the stored count.
 func (c *Conn) ensureMeta(ctx context.Context, partitions int) (int, error) {
 	command := []any{"evalsha", metaScript.sha, 1, c.metaKey(), formatVersion, partitions}
+	if c.cfg.NoCreate {
+		command[len(command)-1] = 0
+	}
 	reply, err := c.retry(ctx, metaScript, command, patience{limit: c.cfg.RetryLimit})
 	if err != nil {
 		return 0, err
 	}
 	var format, count int // left zero by anything but a number
 	if fields, _ := reply.([]any); len(fields) == 2 {
+		if c.cfg.NoCreate && fields[0] == nil && fields[1] == nil {
+			c.absent = true
+			return partitions, nil
+		}
 		format, _ = strconv.Atoi(fmt.Sprint(fields[0]))
 		count, _ = strconv.Atoi(fmt.Sprint(fields[1]))
 	}

@@ -47,11 +47,11 @@ func StartSentinel(t testing.TB) *Sentinel {
 
 // URL returns a redis+sentinel:// URL that names every sentinel.
 func (s *Sentinel) URL() string {
-	url := "redis+sentinel://" + s.sentinels[0].Addr() + "?master_name=" + sentinelService
+	parts := []string{"redis+sentinel://" + s.sentinels[0].Addr() + "?master_name=" + sentinelService}
 	for _, sentinel := range s.sentinels[1:] {
-		url += "&addr=" + sentinel.Addr()
+		parts = append(parts, sentinel.Addr())
 	}
-	return url
+	return strings.Join(parts, "&addr=")
 }
 
 // Primary returns the server that the first sentinel names as the primary, whether or not it is up.

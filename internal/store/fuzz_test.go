@@ -79,7 +79,7 @@ func FuzzProgressAndFailuresComeBack(f *testing.F) {
 	f.Fuzz(func(t *testing.T, done, total int, text string) {
 		parseProgress(text) // damage must not panic
 		parseFailures("id", text)
-		ParseNotice([]byte(text))
+		_ = ParseNotice([]byte(text))
 
 		text = work.Cut(strings.ToValidUTF8(text, "?"))
 		want := submission.Progress{Done: done, Total: total, Message: work.Cut(text)}

@@ -264,9 +264,9 @@ func TestEndingThatAFailoverUndidIsNeverReported(t *testing.T) {
 	wantEqual(t, "the last event", e.Kind, submission.EventLost)
 }
 
-func openNumbers(t *testing.T, g *grid.Grid, options ...event.Option) *event.Queue[int] {
+func openNumbers(t *testing.T, g *grid.Grid) *event.Queue[int] {
 	t.Helper()
-	q, err := event.Open[int](patient(t), g, "numbers", options...)
+	q, err := event.Open[int](patient(t), g, "numbers")
 	must(t, err)
 	return q
 }

@@ -21,7 +21,7 @@ export function repair(label, endpoint, params, question) {
 function confirmed(question, label) {
   const dialog = document.getElementById("confirm");
   const yes = document.getElementById("yes");
-  document.getElementById("question").textContent = question;
+  document.getElementById("question").textContent = question.replace(invisible, spelledOut);
   yes.textContent = label;
   yes.onclick = () => dialog.close("yes");
   document.getElementById("no").onclick = () => dialog.close();
@@ -39,3 +39,7 @@ function toast(text, tone) {
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => (element.textContent = ""), tone === "failed" ? 15_000 : 4000);
 }
+
+// A control in a user's text could reorder or hide the rest of a question.
+const invisible = /[\p{Cc}\p{Cf}]/gu;
+const spelledOut = (character) => `\\u{${character.codePointAt(0).toString(16)}}`;
