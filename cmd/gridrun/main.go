@@ -90,12 +90,16 @@ func (a *app) root() *cobra.Command {
 func (a *app) noteStart(cmd *cobra.Command) {
 	if run := cmd.RunE; run != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
-			// An unset shell variable must not fall back to another server, or stand for a name.
-			if cmd.Flags().Changed("redis") && a.redis == "" || a.namespace == "" || slices.Contains(args, "") {
-				return errors.New("--redis, --namespace and arguments must not be empty")
+			// An unset shell variable must not fall back to another server.
+			if cmd.Flags().Changed("redis") && a.redis == "" || a.namespace == "" {
+				return errors.New("--redis and --namespace must not be empty")
 			}
 			a.started, a.onlyReads = true, slices.Contains(readingCommands, cmd.Name())
-			return run(cmd, args)
+			err := run(cmd, args)
+			if err != nil && slices.Contains(args, "") {
+				return usageError{err} // the library's refusals of empty names have no type
+			}
+			return err
 		}
 	}
 	for _, sub := range cmd.Commands() {

@@ -63,7 +63,7 @@ func TestAnEmptyFlagOrArgumentIsWrongUsage(t *testing.T) {
 	cmd := command(t, "--redis", "", "tasks", "remove", "--all", "--yes")
 	cmd.Env = append(cmd.Environ(), "GRIDRUN_REDIS="+url)
 	finish(t, cmd).expect(t, exitUsage, "must not be empty")
-	run(t, "--redis", url, "keys", "park", "").expect(t, exitUsage, "must not be empty")
+	run(t, "--redis", url, "keys", "park", "").expect(t, exitUsage, "key is empty")
 }
 
 func TestLookingCreatesNoNamespace(t *testing.T) {
