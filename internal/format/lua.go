@@ -73,6 +73,9 @@ func luaConstants() script.Constants {
 		"RECORD_PARTS_NO_SINCE": strconv.Quote(recordParts(recordSince)),
 
 		"EACH_TENANT":         strconv.Quote(string(EachTenant)),
+		"USUAL_STRIDE":        strconv.Itoa(usualStride),
+		"CROWDED":             strconv.Itoa(crowded),
+		"LARGE_RING":          strconv.Itoa(largeRing),
 		"DEBOUNCE_KEY_PREFIX": strconv.Quote(debounceKeyPrefix),
 		"ADDRESS_LENGTH":      strconv.Itoa(addressLength),
 

@@ -50,3 +50,12 @@ func CutTenant(text string) (string, Tenant) {
 	}
 	return text, NoTenant
 }
+
+// usualStride is how far one task moves a tenant of weight 1 back in its ring.
+const usualStride = 1_000_000
+
+// crowded is how many tasks of one tenant must wait in a partition for its submitters to spread them over all.
+const crowded = 16
+
+// largeRing is from how many tenants on a ring notes where its newcomers are, so that turns can grow.
+const largeRing = 16

@@ -50,7 +50,7 @@ func (in *Reader) Tenants(ctx context.Context, which []format.Tenant) ([]Tenant,
 		}
 		all := 0
 		for _, c := range counts {
-			if !c.State.Final() && c.Stored != format.Executing && c.Lane.Role == format.RoleTask {
+			if c.IsBacklog() && c.Stored != format.Executing {
 				all += c.N
 			}
 		}

@@ -22,7 +22,8 @@ type Count struct {
 	N         int
 }
 
-func (c Count) isBacklog() bool { return !c.State.Final() && c.Lane.Role == format.RoleTask }
+// IsBacklog reports whether the count is of unfinished tasks for workers.
+func (c Count) IsBacklog() bool { return !c.State.Final() && c.Lane.Role == format.RoleTask }
 
 // Counts reads the counters of all partitions. It takes the same time however many submissions there are.
 func (s *Store) Counts(ctx context.Context) ([]Count, error) { return s.CountsFrom(ctx, false) }
@@ -68,7 +69,7 @@ func (s *Store) Backlogs(ctx context.Context) (map[string]int, error) {
 func backlogsOf(counts []Count) map[string]int {
 	backlogs := map[string]int{}
 	for _, c := range counts {
-		if c.isBacklog() {
+		if c.IsBacklog() {
 			backlogs[c.Lane.Queue] += c.N
 		}
 	}

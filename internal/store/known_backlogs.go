@@ -63,7 +63,7 @@ func (s *Store) remember(ctx context.Context, c census, queues []string) {
 	for _, queue := range queues {
 		shares := make([]int, len(s.partitions))
 		for _, count := range c.counts {
-			if count.isBacklog() && count.Lane.Queue == queue {
+			if count.IsBacklog() && count.Lane.Queue == queue {
 				shares[count.Partition] += count.N
 			}
 		}

@@ -173,7 +173,7 @@ func (w *world) tenantKeys() []string {
 	return slices.DeleteFunc(gridtest.Keys(w.t, w.grid), func(key string) bool {
 		_, name, _ := strings.Cut(key, "}:")
 		kind, _, _ := strings.Cut(name, ":")
-		return !slices.Contains([]string{"ring", "ready", "holds", "tenants", "tenant-lists", "tenant-settings"}, kind)
+		return !slices.Contains([]string{"ring", "ready", "holds", "tenants", "tenant-lists", "newcomers", "tenant-settings"}, kind)
 	})
 }
 

@@ -13,9 +13,7 @@ local MOST_KEYS = 32 -- that are looked at among the parked ones, and again amon
 
 local function size_of(lane, tenants)
   local lists, size = require('lib.tenant_lists'), 0
-  for i, text in ipairs(lists.read(lane, tenants)) do
-    size = size + (tenants[i] == '' and call('LLEN', key('ready:' .. lane)) or lists.size(lane, tenants[i], text))
-  end
+  for i, text in ipairs(lists.read(lane, tenants)) do size = size + lists.size(lane, tenants[i], text) end
   return size
 end
 

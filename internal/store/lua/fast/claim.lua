@@ -22,14 +22,14 @@ end
 
 -- Returns started for one lane and token. It parses only one of the records that differ in just their times and tenants.
 local function starter(lane, token)
-  local match, known = string.match, {}
+  local cut, known = require('fast.parts').cutter(format.RECORD_PARTS_NO_SINCE), {}
   return function(text)
-    local before, submitted, after, tenant = match(text, format.RECORD_PARTS_NO_SINCE)
+    local before, submitted, after, tenant = cut(text)
     local alike = known[after]
     if alike and alike.was == before then return alike.before .. submitted .. alike.after .. tenant, alike.watchers end
     local record, watchers = started(text, lane, token)
     if record then
-      local new_before, _, new_after = match(record, format.RECORD_PARTS)
+      local new_before, _, new_after = string.match(record, format.RECORD_PARTS)
       known[after] = {was = before, before = new_before, after = new_after, watchers = watchers}
     end
     return record, watchers

@@ -42,16 +42,16 @@ end
 -- Returns a function like finish_alone, under which the tasks of a claim share an ending if their records differ in just
 -- the time of the submit and the tenant. An announcement or a unique ID depends on those, and needs equal records.
 local function finisher()
-  local match, known = string.match, {}
+  local cut, known = require('fast.parts').cutter(format.RECORD_PARTS), {}
   return function(text)
-    local before, submitted, after, tenant = match(text, format.RECORD_PARTS)
+    local before, submitted, after, tenant = cut(text)
     local alike = known[after]
     if alike and alike.was == before and (alike.is_general or alike.text == text) then
       return alike.ending, alike.before and alike.before .. submitted .. alike.after .. tenant, submitted
     end
     local ending, record = ending_of(text)
     if ending then
-      local new_before, _, new_after = match(record or '', format.RECORD_PARTS)
+      local new_before, _, new_after = string.match(record or '', format.RECORD_PARTS)
       local is_general = not ending.announced and not ending.policy.unique_for
       known[after] = {text = text, was = before, is_general = is_general, ending = ending, before = new_before, after = new_after}
     end

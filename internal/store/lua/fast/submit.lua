@@ -6,10 +6,6 @@ local bulk = require('lib.bulk')
 local partition = require('lib.partition')
 local tally = require('lib.tally')
 
--- From so many waiting tasks of one tenant on, its submitters are to spread them over the partitions.
-local CROWDED = 16
-local CROWDED_BYTES = CROWDED * 15 -- of a ready list with as many random IDs, since counting them would cost more
-
 -- Returns the runs of the batch, their keys, and whether any needs fast/timed.lua; or nothing if one needs
 -- the general path.
 local function accepted_runs(first_run, first_pair)
@@ -88,10 +84,12 @@ local function store(first_run, first_pair)
   if lines then lines.write(locks) end
   if timed then timed.write(runs, ids) end
   if next(ready) then require('lib.ready').push(ready) end
-  local longest = 0
-  for lane, tasks in pairs(in_turns) do longest = math.max(longest, require('lib.ready').push_to_tenants(lane, tasks)) end
+  local is_crowded = false
+  for lane, tasks in pairs(in_turns) do
+    is_crowded = require('lib.ready').push_to_tenants(lane, tasks.ids, tasks.owners) or is_crowded
+  end
   for name, members in pairs(sessions) do bulk.write('ZADD', 'session:' .. name, members) end
-  return true, tally.flush() >= CROWDED or longest >= CROWDED_BYTES
+  return true, tally.flush() >= format.CROWDED or is_crowded
 end
 
 return {store = store}

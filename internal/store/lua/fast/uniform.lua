@@ -1,4 +1,4 @@
--- Stores a batch of alike tasks that have no key or tenant, and free IDs. In a fleet most batches are a single
+-- Stores a batch of alike tasks that have no key, and free IDs. In a fleet most batches are a single
 -- task, so this builds as little as it can. fast/submit.lua takes the batches that are mixed.
 local format = require('format')
 local record_format = require('format.record')
@@ -38,27 +38,32 @@ local function free_ids(first_pair)
   return ids
 end
 
--- Returns whether it has stored the batch. If not, it has written nothing.
+-- Returns whether it has stored the batch, and whether a tenant is crowded. If it has not, it has written nothing.
 local function store(group, first_pair)
+  local tenants, is_crowded
+  if string.find(group, '\t', 1, true) then group, tenants = require('lib.tenants').cut_run(group) end
   local rec, policy, size = accepted(group)
-  local ids = rec and rec.key == '' and not policy.session and not policy.unique_for and free_ids(first_pair)
+  if not rec or rec.key ~= '' or policy.session or policy.unique_for or tenants and rec.due ~= '' then return false end
+  local ids = free_ids(first_pair)
   if not ids then return false end
 
   rec.state = rec.due == '' and format.READY or format.DELAYED
   local records, text = {unpack(ARGV, first_pair)}, record_format.encode(rec)
-  for i = 2, #records, 2 do records[i] = text end
+  for i = 2, #records, 2 do records[i] = tenants and text .. tenants[i / 2] or text end
   call('HSET', key('records'), unpack(records)) -- first, so that a full Redis refuses the batch before anything has changed
   call('HSET', key('bodies'), unpack(ARGV, first_pair))
   if rec.due ~= '' or policy.deadline then
     require('fast.timed').write({{size = size, free = size, rec = rec, policy = policy}}, ids)
   end
-  if rec.due == '' and partition.is_raised then
+  if tenants then
+    is_crowded = require('lib.ready').push_to_tenants(rec.lane, ids, tenants)
+  elseif rec.due == '' and partition.is_raised then
     require('lib.ready').push({[rec.lane] = ids})
   elseif rec.due == '' then
     call('RPUSH', key('ready:' .. rec.lane), unpack(ids))
   end
   counters.count(rec.state, rec.lane, size)
-  return true
+  return true, is_crowded
 end
 
 return {accepted = accepted, free_ids = free_ids, store = store}

@@ -13,9 +13,9 @@ local function count(state, lane, delta)
   if sum <= 0 then
     call('HDEL', hash, field)
     if is_ready then call('UNLINK', key('ready:' .. lane)) end
-    if is_ready and partition.is_raised and call('EXISTS', key('ring:' .. lane), key('tenant-lists:' .. lane)) > 0 then
-      require('lib.rings').drop(lane)
-    end
+    local has_ring = is_ready and partition.is_raised and
+      call('EXISTS', key('ring:' .. lane), key('tenant-lists:' .. lane), key('newcomers:' .. lane)) > 0
+    if has_ring then require('lib.rings').drop(lane) end
   elseif sum == delta and is_ready then
     require('lib.idle').wake(lane, sum)
   end

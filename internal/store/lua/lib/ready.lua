@@ -1,5 +1,6 @@
 -- Adds tasks to where claims find them. A place is a lane and a tenant, joined as a record stores them. Tasks with
 -- no tenant wait in the list "ready:<lane>", and lib/tenant_lists.lua keeps the others.
+local format = require('format')
 local bulk = require('lib.bulk')
 local partition = require('lib.partition')
 
@@ -15,12 +16,12 @@ local function push_to_list(lane, ids, to_front)
   end
 end
 
--- tasks has ids, and the tenant of each in owners. Returns the length of the longest of their lists, in bytes.
-local function push_to_tenants(lane, tasks, to_front)
-  local newcomers, longest = require('lib.tenant_lists').push(lane, tasks.ids, tasks.owners, to_front)
+-- owners has the tenant of each of ids. Returns whether one of them is crowded.
+local function push_to_tenants(lane, ids, owners, to_front)
+  local newcomers, longest = require('lib.tenant_lists').push(lane, ids, owners, to_front)
   local rings = newcomers[1] and require('lib.rings')
   if rings and rings.join(lane, newcomers) then rings.wake(lane) end
-  return longest
+  return longest >= format.CROWDED * 15 -- the bytes of so many random IDs, since counting them would cost more
 end
 
 -- places has lists of IDs by their place. The tasks must not have been counted as ready yet.
@@ -37,7 +38,7 @@ local function push(places, to_front)
       by_lane[lane] = tasks
     end
   end
-  for lane, tasks in pairs(by_lane) do push_to_tenants(lane, tasks, to_front) end
+  for lane, tasks in pairs(by_lane) do push_to_tenants(lane, tasks.ids, tasks.owners, to_front) end
 end
 
 return {push = push, push_to_tenants = push_to_tenants}

@@ -4,6 +4,7 @@
 --
 -- A tenant that may start nothing is held: its score is negated, so that claims pass over it at no cost. The sorted
 -- set "holds" says when upkeep is to release it. A paused tenant has no entry there.
+local format = require('format')
 local bulk = require('lib.bulk')
 local clock = require('lib.clock')
 local key = require('lib.partition').key
@@ -47,7 +48,8 @@ end
 -- long. Returns whether they are the only ones that can take a turn.
 local function join(lane, tenants)
   local score, first = position(lane)
-  score = score + call('ZCARD', key('ring:' .. lane)) -- so that newcomers go by when they came, and not by name
+  local size = call('ZCARD', key('ring:' .. lane))
+  score = score + size -- so that newcomers go by when they came, and not by name
   local rules = require('lib.tenant_rules')
   local members, settings, longest = {}, rules.read(tenants), first and rules.read({first})[1].stride or math.huge
   local stride, place
@@ -55,6 +57,9 @@ local function join(lane, tenants)
     if settings[i].stride ~= stride then stride, place = settings[i].stride, digits(score + math.min(settings[i].stride, longest)) end
     members[2 * i - 1] = place
     members[2 * i] = tenants[i]
+  end
+  if size + #tenants >= format.LARGE_RING then -- for fast/turns.lua
+    call('SET', key('newcomers:' .. lane), digits(score + math.min(format.USUAL_STRIDE, longest)))
   end
   return call('ZADD', key('ring:' .. lane), 'NX', unpack(members)) > 0 and not first
 end
@@ -96,7 +101,7 @@ local function drop(lane)
   local tenants = call('ZRANGE', key('ring:' .. lane), '0', '499')
   for _, tenant in ipairs(tenants) do call('ZREM', key('holds'), lane .. tenant) end
   require('lib.tenant_lists').drop(lane, tenants)
-  call('UNLINK', key('ring:' .. lane))
+  call('UNLINK', key('ring:' .. lane), key('newcomers:' .. lane))
 end
 
 -- Returns the tenants of entries from next_in_turn.

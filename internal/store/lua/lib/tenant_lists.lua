@@ -32,7 +32,9 @@ local function read(lane, tenants)
   return bulk.get_all(hash_of(lane), tenants)
 end
 
+-- This alone also takes the tenant "", whose tasks are in the lane's own list.
 local function size(lane, tenant, text)
+  if tenant == '' then return call('LLEN', key('ready:' .. lane)) end
   if text == LONG then return call('ZCARD', key('ready:' .. lane .. tenant)) end
   return text and select(2, string.gsub(text, ' ', ' ')) or 0
 end
@@ -120,20 +122,22 @@ end
 -- Adds up to count of a tenant's IDs to ids. Returns whether it has more.
 local function pop(changes, tenant, text, count, ids)
   local before, has_more = #ids, false
+  local n = before
   if text == LONG then
     has_more = pop_long(changes, tenant, count, ids)
+    n = #ids
   elseif text then
-    local from = 1
-    for n = before + 1, before + count do
-      local to = find(text, ' ', from, true)
-      if not to then break end
+    local from, last, bytes = 1, before + count, #text
+    while n < last and from <= bytes do
+      local to = find(text, ' ', from, true) or bytes + 1
+      n = n + 1
       ids[n], from = sub(text, from, to - 1), to + 1
     end
-    has_more = from <= #text and #ids == before + count
+    has_more = from <= bytes
     if has_more then bulk.add_pair(changes.fields, tenant, sub(text, from)) end
   end
   if not has_more then changes.emptied[#changes.emptied + 1] = tenant end
-  changes.taken = changes.taken + #ids - before
+  changes.taken = changes.taken + n - before
   return has_more
 end
 

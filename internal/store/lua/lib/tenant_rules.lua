@@ -6,8 +6,7 @@ local clock = require('lib.clock')
 local key = require('lib.partition').key
 local call = redis.call
 
-local ROUND = 1000000 -- how far one task moves a tenant of weight 1 back in its ring
-local USUAL = {stride = ROUND, text = ''}
+local USUAL = {stride = format.USUAL_STRIDE, text = ''}
 
 local has_settings = call('EXISTS', key('tenant-settings')) == 1
 
@@ -15,7 +14,7 @@ local function decode(text)
   local is_json, stored = pcall(cjson.decode, text)
   if not is_json or type(stored) ~= 'table' then return USUAL end
   return {
-    stride = math.floor(ROUND / math.max(tonumber(stored.weight or 1) or 1, 1)), paused = stored.paused,
+    stride = math.floor(format.USUAL_STRIDE / math.max(tonumber(stored.weight or 1) or 1, 1)), paused = stored.paused,
     limits = type(stored.limits) == 'table' and stored.limits, text = text,
   }
 end

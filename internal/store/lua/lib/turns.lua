@@ -55,17 +55,13 @@ local function restrain(changes, tenant, score, settings, throttled_until)
   return settings.paused or throttled_until
 end
 
--- text is the tenant's field in lib/tenant_lists.lua.
-local function size_of(lane, tenant, text)
-  return tenant == '' and call('LLEN', key('ready:' .. lane)) or lists.size(lane, tenant, text)
-end
-
 -- Adds up to count of a tenant's tasks to ids. Returns whether it has more; if not, it leaves the ring.
+-- text is the tenant's field in lib/tenant_lists.lua.
 local function pop(changes, tenant, text, count, ids)
   local has_more
   if tenant == '' then
     for _, id in ipairs(count > 0 and call('LPOP', key('ready:' .. changes.lane), digits(count)) or {}) do ids[#ids + 1] = id end
-    has_more = size_of(changes.lane, tenant) > 0
+    has_more = lists.size(changes.lane, tenant) > 0
   else
     has_more = lists.pop(changes.lists, tenant, text, count, ids)
   end
@@ -89,7 +85,7 @@ end
 
 -- Notes that a tenant with a limit wants permits for its turns. Returns how many, and whether it has held the tenant.
 local function want(changes, turn, text, common)
-  local size = size_of(changes.lane, turn.tenant, text)
+  local size = lists.size(changes.lane, turn.tenant, text)
   local count = math.min(turn.count, size)
   if count == 0 then
     pop(changes, turn.tenant, text, 1, {}) -- which finds nothing, and has it leave
@@ -104,10 +100,10 @@ local function want(changes, turn, text, common)
 end
 
 -- Deals up to most turns. Returns the IDs that it has taken, how many more it wants permits for, and how many tenants
--- it has looked at, which is 0 if this claim is to deal no more.
-local function take(lane, most)
-  if rings.is_list_outside(lane) then rings.join(lane, {''}) end
-  local entries = rings.next_in_turn(lane, most)
+-- it has looked at, which is 0 if this claim is to deal no more. entries is what fast/turns.lua has read, if anything.
+local function take(lane, most, entries)
+  if not entries and rings.is_list_outside(lane) then rings.join(lane, {''}) end
+  entries = entries or rings.next_in_turn(lane, most)
   if not entries[1] then return entries, 0, 0 end
   local tenants = rings.tenants_in(entries)
 

@@ -26,20 +26,25 @@ if is_stale then return {answers} end
 
 local asks, plain, others, turns = {}, {ids = {}, records = {}, met = false}, {}, nil
 for lane, most in string.gmatch(ARGV[6], '([^ ]+) (%d+)') do
-  local before, taken, reserved, looked, is_empty = #plain.ids + #others, 0, 0, 0, false
+  local before, taken, reserved, looked, is_empty, has_turns = #plain.ids + #others, 0, 0, 0, false, false
   local is_ringed = partition.is_raised and (grants ~= '' or require('lib.ringed')(lane))
-  most, plain.met, turns = claimed and 0 or tonumber(most), {}, turns or is_ringed and require('lib.turns')
+  most, plain.met = claimed and 0 or tonumber(most), {}
   while taken + reserved < most and looked < bounds.MAX_ITEMS and not is_empty do
     local wanted, first_other = most - taken - reserved, #others + 1
-    local ids
+    local ids, entries
     if not is_ringed then
       ids = call('LPOP', key('ready:' .. lane), string.format('%d', wanted)) or {}
       looked, is_empty = looked + wanted, #ids < wanted
     elseif grants ~= '' then
-      ids, is_empty = turns.take_granted(lane, grants), true
+      ids, is_empty = require('lib.turns').take_granted(lane, grants), true
     else
+      ids, has_turns, entries = require('fast.turns').take(lane, wanted)
+      if ids then looked, is_empty = looked + wanted, #ids < wanted and not has_turns end
+    end
+    if not ids then
       local limited, tenants
-      ids, limited, tenants = turns.take(lane, wanted)
+      turns = require('lib.turns')
+      ids, limited, tenants = turns.take(lane, wanted, entries)
       reserved, looked, is_empty = reserved + limited, looked + math.max(#ids, tenants), tenants == 0
     end
     if by_key ~= '' then ids = require('lib.key_batches').sort(ids, lane, by_key) end
@@ -47,7 +52,7 @@ for lane, most in string.gmatch(ARGV[6], '([^ ]+) (%d+)') do
     for i = first_other, #others do others[i].lane = lane end
     taken = #plain.ids + #others - before
   end
-  asks[#asks + 1] = {lane = lane, taken = taken + reserved, is_empty = is_empty, is_ringed = is_ringed}
+  asks[#asks + 1] = {lane = lane, taken = taken + reserved, is_empty = is_empty, is_ringed = is_ringed, has_turns = has_turns}
 end
 -- The plain tasks get their lease now, so that an error over another task cannot leave them without one.
 local taken_ids = table.concat(plain.ids, ' ')
@@ -72,7 +77,7 @@ for _, ask in ipairs(asks) do
   local left = 0
   if not ask.is_ringed then
     left = ask.is_empty and not others[1] and 0 or call('LLEN', key('ready:' .. ask.lane))
-  elseif require('lib.rings').has_turns(ask.lane) then
+  elseif ask.has_turns or require('lib.rings').has_turns(ask.lane) then
     left = tonumber(call('HGET', key('ready'), ask.lane) or 0)
   end
   local kind, list = idle.list_of(ask.lane)

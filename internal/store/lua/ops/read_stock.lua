@@ -35,7 +35,7 @@ local function stock_of_ring(lane, total)
   if rings.is_list_outside(lane) then tenants[#tenants + 1] = '' end
   for i, text in ipairs(lists.read(lane, tenants)) do
     local tenant = tenants[i]
-    local size = tenant == '' and call('LLEN', key('ready:' .. lane)) or lists.size(lane, tenant, text)
+    local size = lists.size(lane, tenant, text)
     count = count + size
     if size > 0 and tenant == '' then
       age = math.max(age, waited_in_list(lane))

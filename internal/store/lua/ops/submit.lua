@@ -22,7 +22,8 @@ local first_run, first_pair = 4, 4 + ARGV[3]
 
 local function store(is_relayed)
   if demand ~= '' and not require('lib.credits').spend(demand, version) then return 'short' end
-  local is_stored, is_crowded = ARGV[3] == '1' and newer == '' and require('fast.uniform').store(ARGV[first_run], first_pair), false
+  local is_stored, is_crowded
+  if ARGV[3] == '1' then is_stored, is_crowded = require('fast.uniform').store(ARGV[first_run], first_pair) end
   if not is_stored then is_stored, is_crowded = require('fast.submit').store(first_run, first_pair) end
   if is_stored then return (is_crowded and 'crowded ' or '') .. clock.micros_text .. string.rep(' +', (#ARGV - first_pair + 1) / 2) end
   return require('lib.admit').all(first_run, first_pair, is_relayed)
