@@ -16,8 +16,15 @@ import (
 var cronFields = []struct {
 	name         string
 	highestStart int
-	first        string // its first value
-}{{"day of the week", 7, "0"}, {"month", 12, "1"}, {"day of the month", 31, "1"}, {"hour", 24, "0"}, {"minute", 60, "0"}, {"second", 60, "0"}}
+	first, last  string // values
+}{
+	{"day of the week", 7, "0", "6"},
+	{"month", 12, "1", "12"},
+	{"day of the month", 31, "1", "31"},
+	{"hour", 24, "0", "23"},
+	{"minute", 60, "0", "59"},
+	{"second", 60, "0", "59"},
+}
 
 // Portable returns a cron expression in the form to store. A step that spans its whole field, such as */60 minutes, becomes
 // that field's first value, since the parser of every release refuses it. Any other expression stays as it was written.
@@ -30,7 +37,7 @@ func Portable(expression string) string {
 		field, at := cronFields[i], len(fields)-1-i
 		items := strings.Split(fields[at], ",")
 		for n, item := range items {
-			if item == "*/"+strconv.Itoa(field.highestStart) {
+			if span, isWhole := strings.CutSuffix(item, "/"+strconv.Itoa(field.highestStart)); isWhole && (span == "*" || span == field.first+"-"+field.last) {
 				items[n], changed = field.first, true
 			}
 		}

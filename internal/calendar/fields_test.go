@@ -80,11 +80,12 @@ func TestTheTwoDayFieldsKeepTheirMeaning(t *testing.T) {
 func TestAStepOverAWholeFieldIsStoredAsItsFirstValue(t *testing.T) {
 	t.Parallel()
 	for expression, want := range map[string]string{
-		"*/60 * * * *":         "0 * * * *",
-		"0 */24 */31 */12 *":   "0 0 1 1 *",
-		"*/60 30,*/60 * * * *": "0 30,0 * * * *",
-		"*/24  */12 * * */7":   "*/24  */12 * * */7",
-		"@daily":               "@daily",
+		"*/60 * * * *":          "0 * * * *",
+		"0 */24 */31 */12 *":    "0 0 1 1 *",
+		"*/60 30,*/60 * * * *":  "0 30,0 * * * *",
+		"*/24  */12 * * */7":    "*/24  */12 * * */7",
+		"0-59/60 0-23/24 * * *": "0 0 * * *",
+		"@daily":                "@daily",
 	} {
 		if got := calendar.Portable(expression); got != want {
 			t.Errorf("%q is stored as %q, want %q", expression, got, want)

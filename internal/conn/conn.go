@@ -88,7 +88,7 @@ func (c *Conn) open(ctx context.Context) error {
 	c.watchHealth(ctx)
 	c.warnOfEviction(ctx)
 	c.readRights(ctx)
-	return c.checkSandbox(ctx)
+	return cmp.Or(c.checkWaitOnShards(ctx), c.checkSandbox(ctx))
 }
 
 // connect makes a client with room for a submit, a claim and a completion on every partition at once.

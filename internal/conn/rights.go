@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 )
 
 var checkRightsScript = Scripts.MustLink("check_rights")
@@ -24,10 +25,11 @@ var (
 	ToSubmit      = Need{"submitting", strings.Fields("time get set del exists hget hmget hset hincrby rpush publish")}
 	ToSubmitTimed = Need{"submitting with a delay, a deadline, a tenant or a named session", append(strings.Fields("zadd zrange"), ToSubmit.commands...)}
 	ToWork        = Need{"a worker", append(strings.Fields(
-		"subscribe pexpire pttl unlink copy hgetall hdel hlen lpush lpop lindex zrem zscore zmscore zrangebyscore zremrangebyscore xlen"), ToSubmitTimed.commands...)}
+		"subscribe pexpire pttl unlink copy hgetall hdel hlen llen lpush lpop lindex zrem zscore zmscore zrangebyscore zremrangebyscore xlen"), ToSubmitTimed.commands...)}
 	ToSend      = Need{"sending events", strings.Fields("time get hmget hset pexpire xadd publish")}
 	ToSendNamed = Need{"sending events under a name", strings.Fields("time get hmget hset zadd zrange zremrangebyscore xadd publish")}
-	ToListen    = Need{"listening to events", strings.Fields("time get set del pexpire pttl hmget hset xrange xtrim publish subscribe")}
+	ToListen    = Need{"listening to events", strings.Fields(
+		"time get set del pexpire pttl hmget hset zadd zrange zrem zremrangebyscore xrange xtrim publish subscribe")}
 )
 
 // Require returns an error that names the commands which the ACL denies, if the need has any. It makes a call only after
@@ -64,7 +66,8 @@ func (c *Conn) formOf(command string) string {
 	return command
 }
 
-// readRights asks each primary, since each has an ACL of its own. One that does not answer denies nothing.
+// readRights asks each primary, since each has an ACL of its own. What was denied before stays so unless all
+// answer.
 func (c *Conn) readRights(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
@@ -74,21 +77,44 @@ func (c *Conn) readRights(ctx context.Context) {
 		args[i] = c.formOf(command)
 	}
 	var denied []string
-	primaries, _ := c.Primaries(ctx)
+	primaries, unowned := c.Primaries(ctx)
+	haveAllAnswered := len(unowned) == 0
 	for _, partitions := range primaries {
 		if c.IsDown(partitions[0]) {
+			haveAllAnswered = false
 			continue
 		}
-		reply, _ := c.send(ctx, checkRightsScript, c.command(partitions[0], checkRightsScript, c.header, args))
+		reply, err := c.send(ctx, checkRightsScript, c.command(partitions[0], checkRightsScript, c.header, args))
+		haveAllAnswered = haveAllAnswered && err == nil
 		for _, form := range List(reply) {
 			denied = append(denied, all[slices.Index(args, form)])
 		}
+	}
+	if before := c.denied.Load(); before != nil && !haveAllAnswered {
+		denied = slices.Compact(slices.Sorted(slices.Values(append(denied, *before...))))
 	}
 	if len(denied) == 0 {
 		c.denied.Store(nil)
 	} else {
 		c.denied.Store(&denied)
 	}
+}
+
+// checkWaitOnShards is checkWait for each primary of a Cluster that is up.
+func (c *Conn) checkWaitOnShards(ctx context.Context) error {
+	if !c.sharded || !c.ConfirmsReplication() {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	var checks errgroup.Group
+	primaries, _ := c.Primaries(ctx)
+	for node, partitions := range primaries {
+		if !c.IsDown(partitions[0]) {
+			checks.Go(func() error { return c.checkWait(ctx, node) })
+		}
+	}
+	return checks.Wait()
 }
 
 // checkWait refuses a server that cannot wait for replicas, if that was asked for. A wait for none returns at once.

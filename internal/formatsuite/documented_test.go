@@ -15,7 +15,7 @@ var (
 )
 
 // inProse is the keys that the page names outside its tables.
-var inProse = map[string]string{"executors": "hash", "heartbeats": "sorted set", "admission": "string", "event-queues": "hash"}
+var inProse = map[string]string{"executors": "hash", "heartbeats": "sorted set", "admission": "string", "admission:lease": "string", "event-queues": "hash"}
 
 // keyPattern matches "<type> <name>" for a key of a partition.
 func keyPattern(kind, name string) *regexp.Regexp {

@@ -13,6 +13,7 @@ import (
 	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/conn"
 	"github.com/gridrun-go/gridrun/internal/gridtest"
+	"github.com/gridrun-go/gridrun/internal/store"
 	. "github.com/gridrun-go/gridrun/internal/suite"
 	"github.com/gridrun-go/gridrun/session"
 	"github.com/gridrun-go/gridrun/submission"
@@ -109,6 +110,23 @@ func TestLimitsHoldAfterEviction(t *testing.T) {
 	}
 }
 
+func TestTheLockOfCappedQueuesOutlastsAnEviction(t *testing.T) {
+	t.Parallel()
+	server := startVolatile(t)
+	c, script := (*conn.Conn)(gridtest.Open(t, server.URL())), store.Scripts.MustLink("admission")
+	holds := func(token string, lease time.Duration) bool {
+		reply, err := c.Run(Patient(t), 0, script, token, lease.Milliseconds())
+		Must(t, err)
+		return conn.Int(reply) == 1
+	}
+	WantEqual(t, "whether the first has the lock", holds("first", time.Hour), true)
+	evict(t, server)
+	WantEqual(t, "whether the second has it too", holds("second", time.Hour), false)
+	holds("first", 0)
+	WantEqual(t, "whether the second has it once it is freed", holds("second", time.Millisecond), true)
+	gridtest.Eventually(t, "the lock to lapse", func() bool { return holds("third", time.Hour) })
+}
+
 func TestFailureHandlersStayRegisteredAfterEviction(t *testing.T) {
 	t.Parallel()
 	server := startVolatile(t)
@@ -142,7 +160,8 @@ func TestAnEventQueueKeepsItsOwnerAndSendersAfterEviction(t *testing.T) {
 	WantEqual(t, "the first event", gridtest.Receive(t, heard), 1)
 
 	ownerKey := (*conn.Conn)(g).Prefix(0) + "events:numbers:owner"
-	owner := server.Client().Get(ctx, ownerKey).Val()
+	owner, err := server.Client().Get(ctx, ownerKey).Result()
+	Must(t, err)
 	evict(t, server)
 	hasEvicted.Store(true)
 	Must(t, errors.Join(sender.Flush(ctx), sender.Send(ctx, "key", 2), sender.Flush(ctx)))

@@ -2,6 +2,8 @@ package deployment_test
 
 import (
 	"context"
+	"errors"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -63,6 +65,14 @@ func TestAUserWhoLacksARightIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 	}
 }
 
+func TestAUserWhoMayNotReadTheSettingsIsToldWhatToAllow(t *testing.T) {
+	t.Parallel()
+	server := gridtest.StartRedis(t)
+	setRights(t, server, allRights+"-exists")
+	_, err := grid.Open(Patient(t), accessLogin(server.URL()))
+	WantRefusal(t, err, nil, "opening a grid", "allow +exists")
+}
+
 func TestAClusterNodeThatDeniesARightIsFound(t *testing.T) {
 	t.Parallel()
 	cluster := gridtest.StartCluster(t)
@@ -74,17 +84,143 @@ func TestAClusterNodeThatDeniesARightIsFound(t *testing.T) {
 	WantRefusal(t, err, nil, "+spublish")
 }
 
-func TestAUserWithJustTheRightsToSubmitCanSubmit(t *testing.T) {
+func TestAClusterNodeWithoutWaitIsFound(t *testing.T) {
+	t.Parallel()
+	cluster := gridtest.StartCluster(t)
+	for _, server := range cluster.Servers() {
+		setRights(t, server, allRights)
+	}
+	for _, server := range cluster.Servers() {
+		setRights(t, server, "-wait")
+		_, err := grid.Open(Patient(t), accessLogin(cluster.URL()), grid.WithReplicaAcks(1, time.Second))
+		WantRefusal(t, err, nil, "WithReplicaAcks", "WAIT")
+		setRights(t, server, "+wait")
+	}
+}
+
+func TestARefusalOutlastsAnOutage(t *testing.T) {
 	t.Parallel()
 	server := gridtest.StartRedis(t)
-	StartSquares(t, gridtest.Open(t, server.URL()))
-	setRights(t, server, "on >PASSWORD ~* &* +eval +evalsha +time +get +set +del +exists +hget +hmget +hgetall +hset +hincrby +hdel +rpush +publish")
-	s := NewSession(t, gridtest.Open(t, accessLogin(server.URL())))
-	for _, options := range [][]submission.Option{nil, {submission.WithID("x")}, {submission.WithKey("k")}} {
-		out, err := session.AttachAny[int](Patient(t), NewSession(t, gridtest.Open(t, server.URL())), Submit(t, s, Square{N: 3}, options...).ID())
-		Must(t, err)
-		WantEqual(t, "the result", Result(t, out), 9)
+	setRights(t, server, allRights+"-hincrby")
+	proxy := gridtest.NewProxy(t, server.Addr())
+	s := NewSession(t, gridtest.Open(t, accessLogin(proxy.URL())))
+	for _, change := range []func(){proxy.Down, proxy.Up} {
+		change()
+		_, err := session.Submit(Patient(t), s, Square{})
+		WantRefusal(t, err, nil, "+hincrby", "nothing was stored")
 	}
+}
+
+// rightsToOpen has what it takes to open a grid, and nothing for any activity.
+const rightsToOpen = "on >PASSWORD ~* &* +eval +evalsha +ping +time +get +exists +hget +hmget +hgetall +hset +unsubscribe"
+
+// allowAsAdvised gives the user the commands that a refusal names.
+func allowAsAdvised(t *testing.T, server *gridtest.Server, refusal error) {
+	t.Helper()
+	WantRefusal(t, refusal, nil, "allow +")
+	setRights(t, server, strings.Join(regexp.MustCompile(`\+[a-z]+`).FindAllString(refusal.Error(), -1), " "))
+}
+
+func TestTheRightsThatARefusalNamesAreEnough(t *testing.T) {
+	t.Parallel()
+	submitting := func(options ...submission.Option) func(*testing.T, *gridtest.Server, *grid.Grid, *grid.Grid) {
+		return func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid) {
+			StartSquares(t, free)
+			s := NewSession(t, limited)
+			_, err := session.Submit(Patient(t), s, Square{}, options...)
+			allowAsAdvised(t, server, err)
+			out, err := session.AttachAny[int](Patient(t), NewSession(t, free), Submit(t, s, Square{N: 3}, options...).ID())
+			Must(t, err)
+			WantEqual(t, "the result", Result(t, out), 9)
+		}
+	}
+	sending := func(options ...event.SenderOption) func(*testing.T, *gridtest.Server, *grid.Grid, *grid.Grid) {
+		return func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid) {
+			queue, _ := QueueAndSender(t, free)
+			heard := ListenToQueue(t, queue)
+			queue, _ = QueueAndSender(t, limited)
+			sender := queue.NewSender(options...)
+			allowAsAdvised(t, server, sender.Send(Patient(t), "key", 0))
+			Must(t, errors.Join(sender.Send(Patient(t), "key", 1), sender.Close()))
+			WantEqual(t, "the event", gridtest.Receive(t, heard), 1)
+		}
+	}
+	for name, activity := range map[string]func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid){
+		"submit":          submitting(),
+		"submit with ID":  submitting(submission.WithID("x"), submission.WithUniqueFor(time.Hour)),
+		"submit with key": submitting(submission.WithKey("k")),
+		"submit delayed":  submitting(submission.WithDelay(time.Millisecond), submission.WithDeadline(time.Now().Add(time.Hour))),
+		"send":            sending(),
+		"send named":      sending(event.WithSenderName("orders")),
+		"work": func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid) {
+			s, ex := NewSession(t, free), executor.NewGrid(limited, executor.WithConcurrency(1))
+			executor.Handle(ex, RunSquare)
+			outs := append(SubmitAll(t, s, Squares(5)), Submit(t, s, Square{N: 5}, submission.WithDelay(time.Millisecond), submission.WithKey("k")))
+			allowAsAdvised(t, server, ex.Run(Patient(t)))
+			stop := Start(t, ex)
+			for i, out := range outs {
+				WantEqual(t, "a result", Result(t, out), i*i)
+			}
+			stop()
+		},
+		"listen": func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid) {
+			_, sender := QueueAndSender(t, free)
+			queue, _ := QueueAndSender(t, limited)
+			allowAsAdvised(t, server, queue.Listen(Patient(t), func(context.Context, *event.Batch[int]) error { return nil }))
+			heard := ListenToQueue(t, queue)
+			for n := range 2 {
+				Must(t, sender.Send(Patient(t), "key", n))
+				WantEqual(t, "an event", gridtest.Receive(t, heard), n)
+			}
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			server := gridtest.StartRedis(t)
+			free := gridtest.Open(t, server.URL())
+			setRights(t, server, rightsToOpen)
+			limited := gridtest.Open(t, accessLogin(server.URL()))
+			Must(t, server.Client().ACLLogReset(t.Context()).Err())
+			activity(t, server, limited, free)
+			for _, denial := range server.Client().ACLLog(t.Context(), 100).Val() {
+				if denial.Context == "lua" {
+					t.Errorf("a script was denied %s", denial.Object)
+				}
+			}
+		})
+	}
+}
+
+func TestUsingAnIDAgainIsRefusedWholeWithoutItsRights(t *testing.T) {
+	t.Parallel()
+	server := gridtest.StartRedis(t)
+	free := gridtest.Open(t, server.URL())
+	StartSquares(t, free)
+	first := Submit(t, NewSession(t, free), Square{N: 2}, submission.WithID("x"), submission.WithUniqueFor(time.Millisecond))
+	Result(t, first)
+	setRights(t, server, allRights+"-zrem")
+	s := NewSession(t, gridtest.Open(t, accessLogin(server.URL())))
+	var err error
+	gridtest.Eventually(t, "the ID to be free", func() bool {
+		_, err = session.Submit(Patient(t), s, Square{N: 3}, submission.WithID("x"))
+		return err != nil
+	})
+	WantRefusal(t, err, nil, "using an ID again", "+zrem")
+	out, err := session.AttachAny[int](Patient(t), NewSession(t, free), "x")
+	Must(t, err)
+	WantEqual(t, "the first result", Result(t, out), 4)
+}
+
+func TestAParentLosesNoChildrenToAWorkerThatMayNotSpawn(t *testing.T) {
+	t.Parallel()
+	server := gridtest.StartRedis(t)
+	setRights(t, server, allRights+"-xadd")
+	var log GridLog
+	StartParentsOfSquares(t, gridtest.Open(t, accessLogin(server.URL()), log.Option()))
+	out := Submit(t, NewSession(t, gridtest.Open(t, server.URL())), ParentOfSquares{N: 3})
+	gridtest.Eventually(t, "the refusal", func() bool { return len(log.With("allow +xadd")) > 0 })
+	setRights(t, server, allRights)
+	WantEqual(t, "the children once the ACL is mended", Result(t, out), 3)
 }
 
 func TestSendingAndListeningAreRefusedWithoutTheirRights(t *testing.T) {

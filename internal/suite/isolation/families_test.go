@@ -87,7 +87,7 @@ func TestSpawnsWaitForRoomInAFullRedis(t *testing.T) {
 
 func TestChildrenThatFillRedisCanStillSpawnALittle(t *testing.T) {
 	t.Parallel()
-	server := gridtest.StartRedis(t)
+	server := gridtest.StartRedis(t, "--maxmemory-policy", "volatile-lru")
 	g := gridtest.Open(t, server.URL())
 	StartTally(t, g, func(ctx context.Context, env *TallyEnv) (int, error) {
 		children, err := task.Spawn(env, "parents", []ParentOfSquares{{N: 2}}, submission.WithID("child")).Wait(ctx)
@@ -99,6 +99,7 @@ func TestChildrenThatFillRedisCanStillSpawnALittle(t *testing.T) {
 	Must(t, server.Client().ConfigSet(Patient(t), "maxmemory", "1").Err())
 	StartParentsOfSquares(t, g)
 	WantEqual(t, "the root's result", Result(t, root), 1)
+	WantEqual(t, "the accounts of that little, which no eviction may reset", len(server.Client().Keys(Patient(t), "*:overdraft").Val()), 1)
 }
 
 func TestALargeSpawnTravelsInSmallCalls(t *testing.T) {

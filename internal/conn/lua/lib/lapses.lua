@@ -48,4 +48,4 @@ local function extend(name, ends, while_ms)
   return clock.digits(later)
 end
 
-return {extend = extend, sweep = sweep, keep_until = keep_until, persist_sorted = persist_sorted}
+return {is_allowed = is_allowed, extend = extend, sweep = sweep, keep_until = keep_until, persist_sorted = persist_sorted}

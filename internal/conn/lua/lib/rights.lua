@@ -11,4 +11,13 @@ local function is_denied(command, name)
   return false
 end
 
-return {is_denied = is_denied}
+-- Fails the script unless the ACL allows all of commands. A rare path calls it before it writes what those must complete.
+local function insist(commands, what)
+  local missing = ''
+  for command in string.gmatch(commands, '%l+') do
+    if is_denied(command, KEYS[1] .. 'rights') then missing = missing .. ' +' .. command end
+  end
+  if missing ~= '' then error('the ACL of the user denies what ' .. what .. ' needs: allow' .. missing) end
+end
+
+return {is_denied = is_denied, insist = insist}

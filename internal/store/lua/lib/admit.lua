@@ -59,8 +59,19 @@ local function judge_relayed(answer, draft, stopped)
   return answer
 end
 
+-- A user who only submits need not have the rights to remove a submission, until one is to be replaced.
+local function check_rights(ids)
+  for _, id in ipairs(ids) do
+    local rec = records.load(id)
+    if rec and (not holds_its_id(rec) or records.is_expired(rec)) then
+      return require('lib.rights').insist('hdel zrem', 'using an ID again')
+    end
+  end
+end
+
 local function all(first_run, first_pair, is_relayed)
   local ids, answers, stopped = records.prefetch_arguments(first_pair, 2), {}, {}
+  check_rights(ids)
   for run = first_run, first_pair - 1 do
     local header, tenants = ARGV[run], nil
     if partition.is_raised then header, tenants = require('lib.tenants').cut_run(header) end

@@ -11,6 +11,7 @@ local posted = {}
 
 -- data begins with the ID of a submission in the partition that the effect is for.
 local function post(kind, data)
+  if not posted[1] then require('lib.rights').insist('xadd', 'a task with children or a parent') end
   posted[#posted + 1] = {kind, data}
 end
 

@@ -20,12 +20,14 @@ local function find(id)
 end
 
 local function write()
+  local lapses = require('lib.lapses')
+  local may_reserve = lapses.is_allowed()
   for id, text in pairs(changed) do
-    if text then
-      require('lib.lapses').keep_until('reserved:' .. id, tonumber(string.match(text, '^%d+')))
-      call('SET', key('reserved:' .. id), text)
-    else
+    if not text then
       call('DEL', key('unique:' .. id), key('reserved:' .. id))
+    elseif may_reserve then
+      lapses.keep_until('reserved:' .. id, tonumber(string.match(text, '^%d+')))
+      call('SET', key('reserved:' .. id), text)
     end
   end
 end

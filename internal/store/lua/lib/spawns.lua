@@ -14,7 +14,7 @@ local writes = require('lib.writes')
 local call, get, put = redis.call, writes.get, writes.put
 
 local SHORTEST_WAIT, LONGEST_WAIT = 500, 30000 -- milliseconds, for room in a full Redis
-local OVERDRAFT, OVERDRAFT_PERIOD = '300000', '10000' -- bytes for each partition, in milliseconds
+local OVERDRAFT, OVERDRAFT_PERIOD = 300000, 10000 -- bytes for each partition, in milliseconds
 
 -- Returns a function that reads the next "<length>:<bytes>" of text, or nil at its end.
 local function sized_fields(text)
@@ -90,8 +90,12 @@ end
 -- Redis and each need a child of their own would never end.
 local function overdraw(rec, bytes)
   if not rec.policy.parent then return false end
-  call('SET', key('overdraft'), OVERDRAFT, 'NX', 'PX', OVERDRAFT_PERIOD)
-  return tonumber(call('GET', key('overdraft'))) > 0 and call('DECRBY', key('overdraft'), string.format('%d', bytes))
+  local ends, left = string.match(call('GET', key('overdraft')) or '', '^(%d+) (%-?%d+)$')
+  if not ends or tonumber(ends) <= clock.now then ends, left = clock.now + OVERDRAFT_PERIOD, OVERDRAFT end
+  if tonumber(left) <= 0 then return false end
+  require('lib.lapses').keep_until('overdraft', tonumber(ends))
+  call('SET', key('overdraft'), clock.digits(tonumber(ends)) .. ' ' .. clock.digits(left - bytes))
+  return true
 end
 
 -- Hands a task back whose children found no room. It uses no attempt, and stores nothing of its run, since a handler

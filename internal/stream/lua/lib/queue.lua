@@ -9,6 +9,11 @@ local function suffix(queue)
   return partition.is_raised and redis.call('EXISTS', prefix .. queue .. ':fenced') == 1 and format.RAISED_SUFFIX or ''
 end
 
+-- Returns the name of the copy that lib/lasting_locks.lua keeps of a queue's key "owner".
+local function lease(queue)
+  return prefix .. queue .. ':lease'
+end
+
 -- Tells the queue's listeners of something.
 local function publish(queue, message)
   partition.publish('events:' .. queue, message)
@@ -27,6 +32,6 @@ local function is_tombstone(state)
 end
 
 return {
-  prefix = prefix, suffix = suffix, publish = publish, deleted_at = deleted_at, tombstone = tombstone,
+  prefix = prefix, suffix = suffix, lease = lease, publish = publish, deleted_at = deleted_at, tombstone = tombstone,
   is_tombstone = is_tombstone,
 }

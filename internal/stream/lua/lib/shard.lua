@@ -9,7 +9,7 @@ local stream = queue .. ':' .. ARGV[3]
 local owner, state = queue .. ':owner' .. suffix, stream .. ':state' .. suffix
 
 local function is_owned_by(token)
-  return (call('GET', owner) or require('lib.owners').holder(ARGV[2], owner)) == token
+  return (call('GET', owner) or require('lib.lasting_locks').holder(owner, queues.lease(ARGV[2]))) == token
 end
 
 -- Returns whether the queue has been deleted since the caller opened it.

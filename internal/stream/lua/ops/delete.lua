@@ -13,7 +13,7 @@ local steps = {}
 -- Returns the token or name of a live listener, if there is one.
 function steps.check()
   call('SCAN', 0, 'COUNT', 1) -- so that an ACL without SCAN stops the deletion before it has begun
-  return require('lib.owners').holder(ARGV[2], queue .. ':owner' .. suffix) or
+  return require('lib.lasting_locks').holder(queue .. ':owner' .. suffix, queues.lease(ARGV[2])) or
     call('ZRANGEBYSCORE', queue .. ':listeners' .. suffix, '(' .. clock.now_text, '+inf', 'LIMIT', 0, 1)[1]
 end
 
