@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"runtime/pprof"
 	"strings"
@@ -47,6 +48,7 @@ func runInChild(ctx context.Context, program string, a assignment) (figures []fi
 
 // serveParent is the child's side of runInChild. It answers in gob, since JSON has no NaN.
 func serveParent(ctx context.Context, o options, encoded string) (err error) {
+	signal.Ignore(syscall.SIGPIPE) // a write to a closed socket raises it too, and must not end a run
 	var a assignment
 	if err := json.Unmarshal([]byte(encoded), &a); err != nil {
 		return fmt.Errorf("reading %s: %w", assignmentVariable, err)

@@ -42,9 +42,6 @@ func main() {
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGPIPE)
-	if _, isChild := os.LookupEnv(assignmentVariable); isChild {
-		signal.Ignore(syscall.SIGPIPE) // a write to a closed socket raises it too, and must not end a run
-	}
 	err := run(ctx, o)
 	stop()
 	if err != nil {

@@ -58,6 +58,7 @@ func (r *report) run(ctx context.Context) error {
 		for _, w := range r.workloads {
 			for _, c := range r.contendersOf(w) {
 				if err := r.runOnce(ctx, w, c, run); err != nil {
+					r.notes = append(r.notes, fmt.Sprintf("Run %d broke off, so these figures rest on fewer runs.", run))
 					return err
 				}
 			}
