@@ -9,6 +9,7 @@ import (
 
 	"github.com/gridrun-go/gridrun/grid"
 	"github.com/gridrun-go/gridrun/internal/conn"
+	"github.com/gridrun-go/gridrun/internal/format"
 	"github.com/gridrun-go/gridrun/internal/option"
 	"github.com/gridrun-go/gridrun/internal/worker"
 )
@@ -41,7 +42,11 @@ func checkGrid(g *grid.Grid) error {
 
 func (c *core) run(ctx context.Context) error {
 	if c.conn != nil { // begin reports one that is not
-		if err := c.conn.Require(ctx, conn.ToWork); err != nil {
+		need := conn.ToWork
+		if c.conn.KnownFormat() >= format.Raised {
+			need = conn.ToWorkInTurns
+		}
+		if err := c.conn.Require(ctx, need); err != nil {
 			return err
 		}
 	}

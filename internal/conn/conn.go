@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -38,7 +37,7 @@ type Conn struct {
 	writers       sync.Pool  // of *Writer, for Write
 	health        health
 	known         knownFormat
-	denied        atomic.Pointer[[]string] // the commands that an ACL denied when that was last read; nil if none
+	denials       denials
 	replication   *Outages
 
 	ctx       context.Context

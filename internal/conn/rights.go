@@ -3,8 +3,11 @@ package conn
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,13 +25,15 @@ type Need struct {
 
 // The needs. Each has only what its activity always uses, so that a user with just those rights can do it.
 var (
-	ToSubmit      = Need{"submitting", strings.Fields("time get set del exists hget hmget hset hincrby rpush publish")}
-	ToSubmitTimed = Need{"submitting with a delay, a deadline, a tenant or a named session", append(strings.Fields("zadd zrange"), ToSubmit.commands...)}
-	ToWork        = Need{"a worker", append(strings.Fields(
+	ToSubmit        = Need{"submitting", strings.Fields("time get set del exists hget hmget hset hincrby rpush publish")}
+	ToSubmitTimed   = Need{"submitting with a delay, a deadline or a named session", append(strings.Fields("zadd zrange"), ToSubmit.commands...)}
+	ToSubmitInTurns = Need{"submitting for a tenant", append(strings.Fields("zrangebyscore zcard hdel"), ToSubmitTimed.commands...)}
+	ToWork          = Need{"a worker", append(strings.Fields(
 		"subscribe pexpire pttl unlink copy hgetall hdel hlen llen lpush lpop lindex zrem zscore zmscore zrangebyscore zremrangebyscore xlen"), ToSubmitTimed.commands...)}
-	ToSend      = Need{"sending events", strings.Fields("time get hmget hset pexpire xadd publish")}
-	ToSendNamed = Need{"sending events under a name", strings.Fields("time get hmget hset zadd zrange zremrangebyscore xadd publish")}
-	ToListen    = Need{"listening to events", strings.Fields(
+	ToWorkInTurns = Need{"a worker in a namespace of format 2", append(strings.Fields("zcard hexists"), ToWork.commands...)}
+	ToSend        = Need{"sending events", strings.Fields("time get hmget hset pexpire xadd publish")}
+	ToSendNamed   = Need{"sending events under a name", strings.Fields("time get hmget hset zadd zrange zremrangebyscore xadd publish")}
+	ToListen      = Need{"listening to events", strings.Fields(
 		"time get set del pexpire pttl hmget hset zadd zrange zrem zremrangebyscore xrange xtrim publish subscribe")}
 )
 
@@ -36,7 +41,7 @@ var (
 // something was denied, so that a mended ACL works without a restart.
 func (c *Conn) Require(ctx context.Context, need Need) error {
 	missing := func() []string {
-		denied := c.denied.Load()
+		denied := c.denials.anywhere.Load()
 		if denied == nil {
 			return nil
 		}
@@ -66,37 +71,55 @@ func (c *Conn) formOf(command string) string {
 	return command
 }
 
-// readRights asks each primary, since each has an ACL of its own. What was denied before stays so unless all
-// answer.
+// readRights asks each primary, since each has an ACL of its own. One that does not answer denies what it did before.
 func (c *Conn) readRights(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(ToWork.commands, ToSend.commands, ToSendNamed.commands, ToListen.commands))))
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(ToWorkInTurns.commands, ToSend.commands, ToSendNamed.commands, ToListen.commands))))
 	args := make([]any, len(all))
 	for i, command := range all {
 		args[i] = c.formOf(command)
 	}
-	var denied []string
-	primaries, unowned := c.Primaries(ctx)
-	haveAllAnswered := len(unowned) == 0
+	answers := map[int][]string{}
+	primaries, _ := c.Primaries(ctx)
 	for _, partitions := range primaries {
 		if c.IsDown(partitions[0]) {
-			haveAllAnswered = false
 			continue
 		}
 		reply, err := c.send(ctx, checkRightsScript, c.command(partitions[0], checkRightsScript, c.header, args))
-		haveAllAnswered = haveAllAnswered && err == nil
+		if err != nil {
+			continue
+		}
+		var denied []string
 		for _, form := range List(reply) {
 			denied = append(denied, all[slices.Index(args, form)])
 		}
+		for _, partition := range partitions {
+			answers[partition] = denied
+		}
 	}
-	if before := c.denied.Load(); before != nil && !haveAllAnswered {
-		denied = slices.Compact(slices.Sorted(slices.Values(append(denied, *before...))))
+	c.denials.update(answers)
+}
+
+// denials has the commands that the ACLs denied when they were last read.
+type denials struct {
+	mu          sync.Mutex
+	byPartition map[int][]string
+	anywhere    atomic.Pointer[[]string] // nil if there are none
+}
+
+func (d *denials) update(byPartition map[int][]string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.byPartition == nil {
+		d.byPartition = map[int][]string{}
 	}
+	maps.Copy(d.byPartition, byPartition)
+	denied := slices.Concat(slices.Collect(maps.Values(d.byPartition))...)
 	if len(denied) == 0 {
-		c.denied.Store(nil)
+		d.anywhere.Store(nil)
 	} else {
-		c.denied.Store(&denied)
+		d.anywhere.Store(&denied)
 	}
 }
 

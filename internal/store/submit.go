@@ -149,14 +149,16 @@ func (p *pendingSubmit) needsRaise() bool { return p.key != nil || p.Submission.
 // isTimed reports whether storing the submission adds to a sorted set.
 func (sub *Submission) isTimed() bool {
 	o := sub.Options
-	return o.Delay > 0 || !o.RunAt.IsZero() || o.Tenant != "" || sub.Token != "" || o.Policy.Deadline != 0 || o.Policy.Session != "" || o.Policy.Debounce != nil
+	return o.Delay > 0 || !o.RunAt.IsZero() || sub.Token != "" || o.Policy.Deadline != 0 || o.Policy.Session != "" || o.Policy.Debounce != nil
 }
 
 // prepareFor checks the user's rights, and raises the namespace if one of the submissions needs that. It runs on the
 // caller's goroutine, so that a refusal fails no other caller's share of a batch.
 func (s *Store) prepareFor(ctx context.Context, subs []*Submission) error {
 	need := conn.ToSubmit
-	if slices.ContainsFunc(subs, (*Submission).isTimed) {
+	if slices.ContainsFunc(subs, (*Submission).hasTenant) {
+		need = conn.ToSubmitInTurns
+	} else if slices.ContainsFunc(subs, (*Submission).isTimed) {
 		need = conn.ToSubmitTimed
 	}
 	if err := s.conn.Require(ctx, need); err != nil {

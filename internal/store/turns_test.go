@@ -33,11 +33,7 @@ func TestLongTurnsKeepTheSharesAndDelayNoNewcomer(t *testing.T) {
 	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
 		const tenants, each, claimSize, longTurn = 64, 20, 32, 4
 		f := openFixture(t, b, "turns")
-		var names []string
-		for i := range tenants {
-			names = append(names, fmt.Sprint("tenant-", i))
-		}
-		f.submitFor(slices.Repeat(names, each)...)
+		f.submitFor(slices.Repeat(tenantNames(tenants), each)...)
 		started := map[string]int{}
 		claim := func() (served map[string]int) {
 			tasks, err := f.Claim(t.Context(), f.requestJobs(claimSize, store.NewToken("worker")))
@@ -96,13 +92,7 @@ func TestFastPathDealsTheTurnsThatTheGeneralOneDoes(t *testing.T) {
 			var dealt [2][]string
 			for i, f := range []fixture{fast, general} {
 				f.submitFor(tenants...)
-				tasks, err := f.Claim(t.Context(), f.requestJobs(most, store.NewToken("worker")))
-				f.must(err)
-				for _, task := range tasks {
-					dealt[i] = append(dealt[i], task.Tenant)
-				}
-				slices.Sort(dealt[i])
-				dealt[i] = append(dealt[i], f.ring()...)
+				dealt[i] = append(slices.Sorted(slices.Values(f.claimTenants(most))), f.ring()...)
 			}
 			expectSame(t, fmt.Sprint("step ", step), dealt[0], dealt[1])
 		}
@@ -173,6 +163,69 @@ func TestATenantsTaskKeepsItsPolicyBehindOneWithNone(t *testing.T) {
 		}
 		if done := f.snapshot(ids[1]); done.Due-done.Since != kept {
 			t.Errorf("the result is kept for %d ms, want %d", done.Due-done.Since, kept)
+		}
+	})
+}
+
+func tenantNames(n int) (names []string) {
+	for i := range n {
+		names = append(names, fmt.Sprint("tenant-", i))
+	}
+	return names
+}
+
+// claimTenants returns the tenant of each task that a claim takes.
+func (f fixture) claimTenants(most int) (tenants []string) {
+	tasks, err := f.Claim(f.t.Context(), f.requestJobs(most, store.NewToken("worker")))
+	f.must(err)
+	for _, task := range tasks {
+		tenants = append(tenants, task.Tenant)
+	}
+	return tenants
+}
+
+func TestALargeClaimIsFullThoughBacklogsAreUneven(t *testing.T) {
+	t.Parallel()
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		f := openFixture(t, b, "skewed")
+		f.submitFor(append(slices.Repeat(tenantNames(600), 2), slices.Repeat([]string{"noisy"}, 3000)...)...)
+		for i := range 5 {
+			if taken := len(f.claimTenants(256)); taken != 256 {
+				t.Errorf("claim %d took %d tasks", i, taken)
+			}
+		}
+	})
+}
+
+func TestANewcomerBesideAHeavierTenantDoesNotHideAnEarlierOne(t *testing.T) {
+	t.Parallel()
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		const tenants = 64
+		f := openFixture(t, b, "newcomers")
+		f.submitFor(slices.Repeat(tenantNames(tenants), 20)...)
+		f.must(f.Conn().Client().HSet(t.Context(), f.Conn().Prefix(0)+"tenant-settings", string(format.TenantNamed("heavy")), `{"weight":5}`).Err())
+		f.submitFor("quiet")
+		f.submitFor("heavy")
+		started := f.claimTenants(tenants) // after which the heavy one is next
+		f.submitFor("later")
+		for !slices.Contains(started, "quiet") {
+			if started = append(started, f.claimTenants(32)...); len(started) > 3*tenants {
+				t.Fatalf("%d tasks of %d tenants started before the quiet one's", len(started), tenants)
+			}
+		}
+	})
+}
+
+func TestADamagedRecordAmongATenantsFailsNoOtherTask(t *testing.T) {
+	t.Parallel()
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		f := openFixture(t, b, "damaged")
+		ids := f.submitFor("acme", "acme", "acme")
+		records := f.Conn().Client().Keys(t.Context(), f.Conn().Prefix(0)+"records*").Val()
+		records = slices.DeleteFunc(records, func(key string) bool { return !f.Conn().Client().HExists(t.Context(), key, ids[1]).Val() })
+		f.must(f.Conn().Client().HSet(t.Context(), records[0], ids[1], "junk").Err())
+		if taken := len(f.claimTenants(3)); taken != 2 {
+			t.Errorf("claimed %d tasks, want the two whole ones", taken)
 		}
 	})
 }

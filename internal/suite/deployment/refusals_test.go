@@ -15,6 +15,7 @@ import (
 	. "github.com/gridrun-go/gridrun/internal/suite"
 	"github.com/gridrun-go/gridrun/session"
 	"github.com/gridrun-go/gridrun/submission"
+	"github.com/gridrun-go/gridrun/task"
 )
 
 func setRights(t *testing.T, server *gridtest.Server, rules string) {
@@ -71,6 +72,19 @@ func TestAUserWhoMayNotReadTheSettingsIsToldWhatToAllow(t *testing.T) {
 	setRights(t, server, allRights+"-exists")
 	_, err := grid.Open(Patient(t), accessLogin(server.URL()))
 	WantRefusal(t, err, nil, "opening a grid", "allow +exists")
+}
+
+func TestAWorkerNeedsTheRightsForTurnsOnlyInFormat2(t *testing.T) {
+	t.Parallel()
+	server := gridtest.StartRedis(t)
+	setRights(t, server, allRights+"-zcard")
+	g := gridtest.Open(t, accessLogin(server.URL()))
+	StartSquares(t, g)
+	WantEqual(t, "a result in format 1", Result(t, Submit(t, NewSession(t, g), Square{N: 3})), 9)
+	Submit(t, NewSession(t, gridtest.Open(t, server.URL())), Echo{}, submission.WithTenant("acme"))
+	ex := executor.NewGrid(gridtest.Open(t, accessLogin(server.URL())))
+	executor.Handle(ex, RunEcho)
+	WantRefusal(t, ex.Run(Patient(t)), nil, "format 2", "+zcard")
 }
 
 func TestAClusterNodeThatDeniesARightIsFound(t *testing.T) {
@@ -150,8 +164,12 @@ func TestTheRightsThatARefusalNamesAreEnough(t *testing.T) {
 		"submit with ID":  submitting(submission.WithID("x"), submission.WithUniqueFor(time.Hour)),
 		"submit with key": submitting(submission.WithKey("k")),
 		"submit delayed":  submitting(submission.WithDelay(time.Millisecond), submission.WithDeadline(time.Now().Add(time.Hour))),
-		"send":            sending(),
-		"send named":      sending(event.WithSenderName("orders")),
+		"submit for a tenant": func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid) {
+			Submit(t, NewSession(t, free), Square{}, submission.WithTenant("first")) // which raises the format
+			submitting(submission.WithTenant("acme"))(t, server, limited, free)
+		},
+		"send":       sending(),
+		"send named": sending(event.WithSenderName("orders")),
 		"work": func(t *testing.T, server *gridtest.Server, limited, free *grid.Grid) {
 			s, ex := NewSession(t, free), executor.NewGrid(limited, executor.WithConcurrency(1))
 			executor.Handle(ex, RunSquare)
@@ -213,14 +231,35 @@ func TestUsingAnIDAgainIsRefusedWholeWithoutItsRights(t *testing.T) {
 
 func TestAParentLosesNoChildrenToAWorkerThatMayNotSpawn(t *testing.T) {
 	t.Parallel()
+	for _, children := range []int{3, 6000} { // so many are staged first
+		server := gridtest.StartRedis(t)
+		setRights(t, server, allRights+"-xadd")
+		var log GridLog
+		StartParentsOfSquares(t, gridtest.Open(t, accessLogin(server.URL()), log.Option()))
+		out := Submit(t, NewSession(t, gridtest.Open(t, server.URL())), ParentOfSquares{N: children})
+		gridtest.Eventually(t, "the refusal", func() bool { return len(log.With("allow +xadd")) > 0 })
+		setRights(t, server, allRights)
+		WantEqual(t, "the children once the ACL is mended", Result(t, out), children)
+	}
+}
+
+func TestAChildStillRunsAfterARefusedCancel(t *testing.T) {
+	t.Parallel()
 	server := gridtest.StartRedis(t)
+	g := gridtest.Open(t, server.URL())
+	StartTally(t, g, func(ctx context.Context, env *TallyEnv) (int, error) {
+		children, err := task.Spawn(env, "squares", Squares(1), submission.WithID("child")).Wait(ctx)
+		return len(children), err
+	})
+	s := NewSession(t, g)
+	parent := Submit(t, s, Tally{})
+	gridtest.Eventually(t, "the child", func() bool { return Exists(t, s, "child") })
 	setRights(t, server, allRights+"-xadd")
-	var log GridLog
-	StartParentsOfSquares(t, gridtest.Open(t, accessLogin(server.URL()), log.Option()))
-	out := Submit(t, NewSession(t, gridtest.Open(t, server.URL())), ParentOfSquares{N: 3})
-	gridtest.Eventually(t, "the refusal", func() bool { return len(log.With("allow +xadd")) > 0 })
-	setRights(t, server, allRights)
-	WantEqual(t, "the children once the ACL is mended", Result(t, out), 3)
+	child, err := session.AttachAny[int](Patient(t), NewSession(t, gridtest.Open(t, accessLogin(server.URL()))), "child")
+	Must(t, err)
+	WantRefusal(t, child.Cancel(Patient(t)), nil, "allow +xadd")
+	StartSquares(t, g)
+	WantEqual(t, "the children that have ended", Result(t, parent), 1)
 }
 
 func TestSendingAndListeningAreRefusedWithoutTheirRights(t *testing.T) {

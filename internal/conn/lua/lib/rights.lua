@@ -11,11 +11,11 @@ local function is_denied(command, name)
   return false
 end
 
--- Fails the script unless the ACL allows all of commands. A rare path calls it before it writes what those must complete.
-local function insist(commands, what)
+-- Fails the script unless the ACL allows all of commands on a key. A rare path calls it before it writes.
+local function insist(commands, name, what)
   local missing = ''
   for command in string.gmatch(commands, '%l+') do
-    if is_denied(command, KEYS[1] .. 'rights') then missing = missing .. ' +' .. command end
+    if is_denied(command, name) then missing = missing .. ' +' .. command end
   end
   if missing ~= '' then error('the ACL of the user denies what ' .. what .. ' needs: allow' .. missing) end
 end

@@ -5,7 +5,7 @@
 --unconfirmed
 local call = redis.call
 
-require('lib.rights').insist('exists hmget', 'opening a grid')
+require('lib.rights').insist('exists hmget', KEYS[1], 'opening a grid')
 if call('EXISTS', KEYS[1]) == 0 then
   if ARGV[2] ~= '0' then call('HSET', KEYS[1], 'format', ARGV[1], 'partitions', ARGV[2]) end
 elseif ARGV[2] ~= '0' then

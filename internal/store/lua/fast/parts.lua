@@ -6,7 +6,7 @@ local find, match, sub = string.find, string.match, string.sub
 local function cutter(pattern)
   local before, after, start, fields, at
   return function(text)
-    if fields then
+    if fields and at <= #text then
       local from, to = find(text, fields, at, true)
       local submitted = from == at and match(text, start)
       if submitted then return before, submitted, after, sub(text, to) end

@@ -42,10 +42,12 @@ end
 
 -- Returns the IDs that it has taken, and whether more tenants are likely to await a turn. If the round is for
 -- lib/turns.lua, it writes nothing, and returns nil, false, and the ring's first so many entries if it has read those.
-local function take(lane, most)
+-- is_short says that an earlier round has not filled the claim.
+local function take(lane, most, is_short)
   if call('EXISTS', key('ready:' .. lane), key('throttles')) > 0 then return end
   local ring = key('ring:' .. lane)
   local length, count = plan(lane, ring, most)
+  if is_short then count = most end
   local entries, tenants, ids = next_in_turn(ring, count), {}, {}
   for i = 1, #entries / 2 do tenants[i] = entries[2 * i - 1] end
   if not tenants[1] then return ids, false end
@@ -68,7 +70,7 @@ local function take(lane, most)
   if at > 0 then call('ZADD', ring, unpack(scores)) end
   if changes.emptied[1] then call('ZREM', ring, unpack(changes.emptied)) end
   lists.save(changes)
-  return ids, at > 0 or count < most and #tenants == count
+  return ids, at > 0 or length > 1 and #tenants == count
 end
 
 return {take = take}

@@ -64,7 +64,7 @@ local function check_rights(ids)
   for _, id in ipairs(ids) do
     local rec = records.load(id)
     if rec and (not holds_its_id(rec) or records.is_expired(rec)) then
-      return require('lib.rights').insist('hdel zrem', 'using an ID again')
+      require('lib.rights').insist(rec.marks == '' and 'hdel zrem' or 'hdel zrem unlink', key('records'), 'using an ID again')
     end
   end
 end

@@ -7,11 +7,17 @@ local states = require('lib.states')
 local writes = require('lib.writes')
 local call = redis.call
 
-local posted = {}
+local posted, may_post = {}, false
+
+-- A worker that meets no children needs no right to streams. So whatever may post calls this before it writes anything.
+local function check_rights()
+  if not may_post then require('lib.rights').insist('xadd', key('outbox'), 'a task with children or a parent') end
+  may_post = true
+end
 
 -- data begins with the ID of a submission in the partition that the effect is for.
 local function post(kind, data)
-  if not posted[1] then require('lib.rights').insist('xadd', 'a task with children or a parent') end
+  check_rights()
   posted[#posted + 1] = {kind, data}
 end
 
@@ -39,4 +45,4 @@ states.after_records(function()
   for _, effect in ipairs(posted) do call('XADD', key('outbox'), '*', effect[1], effect[2]) end
 end)
 
-return {post = post, tell_parent = tell_parent, accept = accept}
+return {check_rights = check_rights, post = post, tell_parent = tell_parent, accept = accept}

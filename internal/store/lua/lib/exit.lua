@@ -53,10 +53,15 @@ local function tell_parent(rec)
   require('lib.effects').tell_parent(rec.policy, rec.state .. (detail or ''))
 end
 
+local function check_rights(rec)
+  if rec.policy.parent or has(rec, format.AWAITS_CHILDREN) then require('lib.effects').check_rights() end
+end
+
 -- Gives a submission its final state.
 local function finish(rec, state)
   local retention = require('lib.retention')
   local event = state == format.DONE and 'done' or state == format.FAILED and 'failed' or 'cancelled'
+  check_rights(rec)
   if rec.state == format.READY then withdraw(rec) end
   states.move(rec, state)
   if require('lib.lanes').role(rec.lane) ~= format.ROLE_NOTICE then tally.add_ending(event, rec) end
@@ -74,12 +79,14 @@ end
 
 -- Cancels a submission from outside, whoever is running it.
 local function cancel(rec)
+  check_rights(rec)
   if holders.is_held(rec) then holders.revoke(rec, 'cancelled') end
   finish(rec, format.CANCELLED)
 end
 
 -- Fails a submission from outside, whoever is running it.
 local function fail(rec, reason, message)
+  check_rights(rec)
   record_error(rec, cjson.encode({reason = reason, message = message}))
   if holders.is_held(rec) then holders.revoke(rec, reason) end
   finish(rec, format.FAILED)

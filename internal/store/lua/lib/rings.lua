@@ -59,7 +59,8 @@ local function join(lane, tenants)
     members[2 * i] = tenants[i]
   end
   if size + #tenants >= format.LARGE_RING then -- for fast/turns.lua
-    call('SET', key('newcomers:' .. lane), digits(score + math.min(format.USUAL_STRIDE, longest)))
+    local newcomers, last = key('newcomers:' .. lane), score + math.min(format.USUAL_STRIDE, longest)
+    if last > (tonumber(call('GET', newcomers) or '') or 0) then call('SET', newcomers, digits(last)) end
   end
   return call('ZADD', key('ring:' .. lane), 'NX', unpack(members)) > 0 and not first
 end

@@ -77,6 +77,7 @@ local function advance(round)
   end
 
   local parts, children = key('spawn:' .. round), 'children:' .. id
+  effects.check_rights()
   local part = call('LPOP', parts)
   if call('LLEN', parts) == 0 then put('spawns', round, false) end
   if not part then return false end

@@ -38,8 +38,8 @@ for lane, most in string.gmatch(ARGV[6], '([^ ]+) (%d+)') do
     elseif grants ~= '' then
       ids, is_empty = require('lib.turns').take_granted(lane, grants), true
     else
-      ids, has_turns, entries = require('fast.turns').take(lane, wanted)
-      if ids then looked, is_empty = looked + wanted, #ids < wanted and not has_turns end
+      ids, has_turns, entries = require('fast.turns').take(lane, wanted, looked > 0)
+      if ids then looked, is_empty = looked + (ids[1] and #ids or wanted), #ids < wanted and not has_turns end
     end
     if not ids then
       local limited, tenants
