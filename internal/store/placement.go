@@ -1,6 +1,7 @@
 package store
 
 import (
+	"math/rand/v2"
 	"slices"
 	"time"
 
@@ -33,7 +34,7 @@ func (s *Store) Place(subs []*Submission) {
 		sub.partition = -1
 		sub.ID = s.idFor(sub.Line(), sub.Options.Name, func() int {
 			if s.spreads(sub, len(subs)) {
-				sub.anywhere, sub.partition = len(subs) == 1, tenants.deal(sub.Options.Tenant)
+				sub.partition = tenants.deal(sub.Options.Tenant)
 				return sub.partition
 			}
 			if bulk && free%bulkShare == 0 {
@@ -166,9 +167,12 @@ func (s *Store) newAnywhereBatcher() *batch.Batcher[*pendingSubmit] {
 	writers <- s.conn.NewWriter()
 	writers <- s.conn.NewWriter()
 	return batch.NewOverlapping(overlapAt, func(items []*pendingSubmit) {
-		if s.conn.Sharded() || len(items) >= largeBatch {
+		switch {
+		case s.isCrowded(): // by chance, or tenants that submit in rotation would each keep to a few partitions
+			s.filling.Add(rand.N(uint32(len(s.partitions))))
+		case s.conn.Sharded() || len(items) >= largeBatch:
 			s.nextPartition()
-		} else {
+		default:
 			s.filling.Store(0)
 		}
 		// A few may have been placed just before the last move, and would need a call of their own.

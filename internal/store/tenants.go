@@ -43,10 +43,15 @@ func (d *dealer) deal(tenant string) int {
 	return partition
 }
 
-// spreads reports whether a submission of a call of that size is to be dealt.
-func (s *Store) spreads(sub *Submission, size int) bool {
+func (s *Store) isCrowded() bool {
 	crowdedAt := s.crowdedAt.Load()
-	return sub.Token == "" && (crowdedAt != 0 && time.Since(time.Unix(0, crowdedAt)) < crowdedFor ||
+	return crowdedAt != 0 && time.Since(time.Unix(0, crowdedAt)) < crowdedFor
+}
+
+// spreads reports whether a submission of a call of that size is to be dealt. One that comes alone joins a batch
+// with others, and the batches are spread instead.
+func (s *Store) spreads(sub *Submission, size int) bool {
+	return sub.Token == "" && size > 1 && (s.isCrowded() ||
 		sub.hasTenant() && size >= spreadFrom || size >= spreadAllFrom && s.conn.KnownFormat() >= format.Raised)
 }
 

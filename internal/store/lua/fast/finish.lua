@@ -113,7 +113,7 @@ local function apply(ids, first_run, first_pair, texts)
   if keyed[1] then require('fast.keys').pass_on(keyed, ids, endings, records) end
 
   local args, at_record, at_result = ARGV, #records, 0 -- counted by hand, since this is the hottest loop
-  local submitted, since_submit
+  local now, floor, submitted, since_submit = clock.now, math.floor, nil, nil
   for n = 1, #ids do
     local ending = endings[n]
     if ending then
@@ -129,7 +129,7 @@ local function apply(ids, first_run, first_pair, texts)
         distinct[#distinct + 1] = ending
         has_extras = has_extras or ending.announced or not record or ending.policy.deadline or ending.marks ~= ''
       end
-      if times[n] ~= submitted then submitted, since_submit = times[n], clock.now - math.floor(times[n] / 1000) end
+      if times[n] ~= submitted then submitted, since_submit = times[n], now - floor(times[n] / 1000) end
       if since_submit > ending.ran then ending.waited = ending.waited + since_submit - ending.ran end
       ending.n, applied = ending.n + 1, applied + 1
     end
