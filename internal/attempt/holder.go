@@ -108,7 +108,7 @@ func (h *Holder) Hold(ctx context.Context, sub *store.Submission) (begin func() 
 			c.begin(ctx, nil, nil)
 			return nil
 		}
-		return c.begin(context.WithoutCancel(ctx), []store.Claimed{{ID: sub.ID, Record: sub.Origin().Record}}, nil)[0]
+		return c.begin(context.WithoutCancel(ctx), []store.Claimed{{ID: sub.ID, Record: sub.Origin().Record, Born: sub.Born, Tenant: sub.Options.Tenant}}, nil)[0]
 	}
 }
 

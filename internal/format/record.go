@@ -164,26 +164,26 @@ func ParseRecord(text string) (*Record, error) {
 }
 
 // A RecordParser reads the records of a claim, most of which differ from the one before in only the time of their submit
-// and their tenant. Such records share the maps of their Policy.
+// and their tenant.
 type RecordParser struct {
 	last          *Record
 	before, after string // the text of last around that time, without its tenant
 }
 
-// Parse is ParseRecord.
-func (p *RecordParser) Parse(text string) (*Record, error) {
-	fields, tenant := CutTenant(text)
-	before, submitted, after := recordLayout.cut(fields, recordSubmitted)
-	if born, err := strconv.ParseInt(submitted, 10, 64); err == nil && p.last != nil && before == p.before && after == p.after {
-		r := *p.last
-		if r.Born, r.Tenant = born, ""; tenant != NoTenant {
-			r.Tenant = tenant.Name()
-		}
-		return &r, nil
+// Parse is ParseRecord, but gives Born and Tenant apart. Alike records share the rest, in which those two are zero.
+func (p *RecordParser) Parse(text string) (shared *Record, born int64, tenant string, err error) {
+	fields, stored := CutTenant(text)
+	if stored != NoTenant {
+		tenant = stored.Name()
 	}
-	r, err := ParseRecord(text)
-	p.last, p.before, p.after = r, before, after
-	return r, err
+	before, submitted, after := recordLayout.cut(fields, recordSubmitted)
+	if born, err = strconv.ParseInt(submitted, 10, 64); err != nil || p.last == nil || before != p.before || after != p.after {
+		if p.last, err = ParseRecord(text); err != nil {
+			return nil, 0, "", err
+		}
+		p.last.Born, p.last.Tenant, p.before, p.after = 0, "", before, after
+	}
+	return p.last, born, tenant, nil
 }
 
 // A Draft is the part of a new record that its submitter decides. A script adds the state and the times.

@@ -20,8 +20,11 @@ func TestARecordParserReadsEachRecordAsIfAlone(t *testing.T) {
 	for _, first := range texts {
 		for _, second := range texts {
 			var parser format.RecordParser
-			_, _ = parser.Parse(first)
-			got, err := parser.Parse(second)
+			_, _, _, _ = parser.Parse(first)
+			got, born, tenant, err := parser.Parse(second)
+			if got != nil {
+				got.Born, got.Tenant = born, tenant
+			}
 			if want, wantErr := format.ParseRecord(second); !reflect.DeepEqual(got, want) || (err == nil) != (wantErr == nil) {
 				t.Errorf("after %q, %q is read as %+v, %v; want %+v, %v", first, second, got, err, want, wantErr)
 			}

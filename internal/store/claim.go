@@ -22,7 +22,10 @@ var (
 // Claimed is a task that a claim has taken.
 type Claimed struct {
 	ID string
+	// Alike tasks share a Record, so Born and Tenant are not read from it.
 	*format.Record
+	Born       int64
+	Tenant     string
 	Payload    []byte
 	Checkpoint []byte
 }
@@ -126,7 +129,7 @@ func answerAsks(asks []Ask, rests string, tasks []Claimed) {
 func parseClaimed(ids, records string, payloads, others []any) (tasks []Claimed, damaged []string) {
 	tasks = make([]Claimed, 0, len(others)+len(payloads))
 	var (
-		plain  *format.Record
+		plain  Claimed
 		parser format.RecordParser
 	)
 	for range cap(tasks) {
@@ -137,9 +140,10 @@ func parseClaimed(ids, records string, payloads, others []any) (tasks []Claimed,
 			task, others = parseWhole(conn.List(others[0])), others[1:]
 		} else {
 			if text, records, _ = strings.Cut(records, "\n"); text != "" {
-				plain, _ = parser.Parse(text)
+				plain.Record, plain.Born, plain.Tenant, _ = parser.Parse(text)
 			}
-			task, payloads = Claimed{Record: plain, Payload: conn.Bytes(payloads[0])}, payloads[1:]
+			task = plain
+			task.Payload, payloads = conn.Bytes(payloads[0]), payloads[1:]
 		}
 		if task.ID = format.Unescape(id); task.Record == nil {
 			damaged = append(damaged, task.ID)
@@ -152,8 +156,9 @@ func parseClaimed(ids, records string, payloads, others []any) (tasks []Claimed,
 
 // parseWhole reads a task as lib/start.lua gives it. Its Record is nil if that is damaged.
 func parseWhole(f []any) Claimed {
-	record, _ := format.ParseRecord(conn.String(f[1]))
-	return Claimed{ID: format.Unescape(conn.String(f[0])), Record: record, Payload: conn.Bytes(f[2]), Checkpoint: conn.Bytes(f[3])}
+	task := Claimed{ID: format.Unescape(conn.String(f[0])), Payload: conn.Bytes(f[2]), Checkpoint: conn.Bytes(f[3])}
+	task.Record, task.Born, task.Tenant, _ = new(format.RecordParser).Parse(conn.String(f[1]))
+	return task
 }
 
 // Release undoes a claim whose tasks the caller has never seen.

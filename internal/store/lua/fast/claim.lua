@@ -20,32 +20,17 @@ local function started(text, lane, token)
   return record_format.encode(rec), rec.watchers
 end
 
--- Returns started for one lane and token. It parses only one of the records that differ in just their times and tenants.
-local function starter(lane, token)
-  local cut, known = require('fast.parts').cutter(format.RECORD_PARTS_NO_SINCE), {}
-  return function(text)
-    local before, submitted, after, tenant = cut(text)
-    local alike = known[after]
-    if alike and alike.was == before then return alike.before .. submitted .. alike.after .. tenant, alike.watchers end
-    local record, watchers = started(text, lane, token)
-    if record then
-      local new_before, _, new_after = string.match(record, format.RECORD_PARTS)
-      known[after] = {was = before, before = new_before, after = new_after, watchers = watchers}
-    end
-    return record, watchers
-  end
-end
-
 -- Starts the tasks that it can, and adds them to plain.ids and plain.records. It adds the other ready ones to
 -- others. plain.met has both kinds, since a ready list can hold an ID twice.
 local function start(ids, lane, token, plain, others)
   local texts, fields, n = redis.call('HMGET', key('records'), unpack(ids)), {}, 0
   local plain_ids, plain_records, met, before = plain.ids, plain.records, plain.met, #plain.ids
-  local start_as, previous, record, watchers, news = ids[2] and starter(lane, token) or started, nil, nil, nil, nil
+  local start_one, previous, record, watchers, news = function(text) return started(text, lane, token) end, nil, nil, nil, nil
+  if ids[2] then start_one = require('fast.alike').remembering(format.RECORD_PARTS_NO_SINCE, start_one) end
   for i = 1, #ids do
     local id, text = ids[i], texts[i]
     if text and not met[id] then
-      if text ~= previous then previous, record, watchers = text, start_as(text, lane, token) end
+      if text ~= previous then previous, record, watchers = text, start_one(text) end
       met[id] = true
       if record then
         n = n + 1

@@ -7,7 +7,8 @@ local counters = require('lib.counters')
 local key = require('lib.partition').key
 local call = redis.call
 
--- Returns how a task ends now, and its new record or false if that is not kept. Returns nil if it needs the general path.
+-- Returns a task's new record or false if that is not kept, how it ends now, and whether that depends on its tenant or the time
+-- of its submit, as an announcement or a unique ID does. Returns nil if it needs the general path.
 local function ending_of(text)
   local rec = record_format.parse(text)
   if not rec or rec.state ~= format.EXECUTING or rec.due ~= '' then return end
@@ -29,41 +30,21 @@ local function ending_of(text)
     announced = record_format.encode(rec)
   end
   if keep > 0 then rec.due = clock.digits(clock.now + keep) end
-  return {rec = rec, policy = policy, announced = announced, ran = ran, marks = marks, n = 0, waited = 0},
-    keep ~= 0 and record_format.encode(rec)
+  local ending = {rec = rec, policy = policy, announced = announced, ran = ran, marks = marks, n = 0, waited = 0}
+  return keep ~= 0 and record_format.encode(rec), ending, announced or policy.unique_for
 end
 
--- Returns a task's ending, its new record, and when it was submitted; or nil if it needs the general path.
+-- Returns what ending_of does, but last the time of the submit.
 local function finish_alone(text)
-  local ending, record = ending_of(text)
-  return ending, record, ending and ending.rec.submitted
-end
-
--- Returns a function like finish_alone, under which the tasks of a claim share an ending if their records differ in just
--- the time of the submit and the tenant. An announcement or a unique ID depends on those, and needs equal records.
-local function finisher()
-  local cut, known = require('fast.parts').cutter(format.RECORD_PARTS), {}
-  return function(text)
-    local before, submitted, after, tenant = cut(text)
-    local alike = known[after]
-    if alike and alike.was == before and (alike.is_general or alike.text == text) then
-      return alike.ending, alike.before and alike.before .. submitted .. alike.after .. tenant, submitted
-    end
-    local ending, record = ending_of(text)
-    if ending then
-      local new_before, _, new_after = string.match(record or '', format.RECORD_PARTS)
-      local is_general = not ending.announced and not ending.policy.unique_for
-      known[after] = {text = text, was = before, is_general = is_general, ending = ending, before = new_before, after = new_after}
-    end
-    return ending, record, submitted
-  end
+  local record, ending = ending_of(text)
+  return record, ending, ending and ending.rec.submitted
 end
 
 -- Returns, by the number of its report, the ending of each task that this path accepts, its new record and when it was
 -- submitted; and the numbers of those with a key. A task's reports keep their order, so only its first is considered.
 local function accepted(ids, first_run, first_pair, texts)
   local endings, records, times, keyed, seen, n = {}, {}, {}, {}, {}, 0
-  local finish = ids[2] and finisher() or finish_alone
+  local finish = ids[2] and require('fast.alike').remembering(format.RECORD_PARTS, ending_of) or finish_alone
   for run = first_run, first_pair - 1 do
     local size, verb, token = string.match(ARGV[run], '^(%d+) (%a+) ([^ ]+)')
     local previous, ending, record, submitted
@@ -71,7 +52,7 @@ local function accepted(ids, first_run, first_pair, texts)
       local id, text = ids[i], texts[i]
       if verb == 'done' and text and not seen[id] then
         if text ~= previous then
-          previous, ending, record, submitted = text, finish(text)
+          previous, record, ending, submitted = text, finish(text)
           if ending and ending.rec.token ~= token then ending = nil end
         end
         endings[i], records[i], times[i] = ending, record, submitted
