@@ -110,7 +110,9 @@ func (a *Attempt) HandBack() { a.end(a.interruption()) }
 
 func (a *Attempt) conn() *conn.Conn { return a.claim.holder.store.Conn() }
 
-func (a *Attempt) ref() work.Ref { return work.Ref{ID: a.info.ID, Born: a.info.SubmittedAt.UnixMicro()} }
+func (a *Attempt) ref() work.Ref {
+	return work.Ref{ID: a.info.ID, Born: a.info.SubmittedAt.UnixMicro()}
+}
 
 // Lane returns the lane that the task was claimed from.
 func (a *Attempt) Lane() format.Lane { return a.record.Lane }

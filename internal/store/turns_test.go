@@ -229,3 +229,30 @@ func TestADamagedRecordAmongATenantsFailsNoOtherTask(t *testing.T) {
 		}
 	})
 }
+
+func TestAWeightHoldsAmongLongTurns(t *testing.T) {
+	t.Parallel()
+	gridtest.Each(t, func(t *testing.T, b *gridtest.Backend) {
+		const tenants, each, weight = 250, 40, 5
+		f := openFixture(t, b, "weights")
+		f.must(f.Conn().Client().HSet(t.Context(), f.Conn().Prefix(0)+"tenant-settings", string(format.TenantNamed("heavy")), fmt.Sprintf(`{"weight":%d}`, weight)).Err())
+		f.submitFor(slices.Repeat(append(tenantNames(tenants), slices.Repeat([]string{"heavy"}, weight)...), each)...)
+		started, longTurns := map[string]int{}, 0
+		for range tenants * each * 5 / 6 / 32 {
+			claimed := f.claimTenants(32)
+			for _, tenant := range claimed {
+				started[tenant]++
+			}
+			if len(slices.Compact(claimed)) <= 8 {
+				longTurns++
+			}
+		}
+		heavy, others := started["heavy"], 0
+		for _, tenant := range tenantNames(tenants) {
+			others += started[tenant]
+		}
+		if share := float64(heavy*tenants) / float64(others); share < 0.9*weight || share > 1.1*weight || longTurns == 0 {
+			t.Errorf("a weight of %d got %.2f times the share, and %d claims had long turns", weight, share, longTurns)
+		}
+	})
+}
