@@ -39,6 +39,7 @@ func (a *Attempt) LoadChildren(ctx context.Context, group string) ([]work.Child,
 		return nil, err
 	}
 	children, err := a.saved().Children(ctx, group)
+	err = a.noteRead(err)
 	for i, child := range children {
 		if child.Err != nil {
 			continue
@@ -56,7 +57,7 @@ func (a *Attempt) LoadSignal(ctx context.Context, name string, n int) (value []b
 		return nil, false, err
 	}
 	if value, timedOut, err = a.saved().Signal(ctx, name, n); err != nil {
-		return nil, false, err
+		return nil, false, a.noteRead(err)
 	} else if !timedOut {
 		value, err = a.decryptSignal(name, value)
 		return value, false, err
@@ -75,7 +76,7 @@ func (a *Attempt) saved() *store.Saved {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.reader == nil {
-		a.reader = a.claim.holder.store.Saved(a.info.ID)
+		a.reader = a.claim.holder.store.Saved(a.info.ID, a.claim.token)
 	}
 	return a.reader
 }
@@ -105,6 +106,14 @@ func (a *Attempt) noteSaved(answer error) error {
 	}
 	a.restartTimeout()
 	return nil
+}
+
+// noteRead ends a run that a read has found to have lost its task.
+func (a *Attempt) noteRead(err error) error {
+	if errors.Is(err, store.ErrNotHeld) {
+		return a.noteSaved(errNotApplied)
+	}
+	return err
 }
 
 var errNotApplied = errors.New("gridrun: the report was not applied")

@@ -33,7 +33,7 @@ func (a *Attempt) LoadStep(ctx context.Context, kind format.StepKind, name strin
 	}
 	stored, err := a.saved().Step(ctx, field)
 	if stored == nil || err != nil {
-		return nil, err
+		return nil, a.noteRead(err)
 	}
 	return a.decrypt(fmt.Sprintf("step %q", name), crypt.At(crypt.Step, a.info.ID).Named(field), stored)
 }
@@ -100,7 +100,7 @@ func (a *Attempt) LoadDecision(ctx context.Context, name string) (value []byte, 
 		return nil, false, err
 	}
 	if value, timedOut, err = a.saved().FirstAnswer(ctx, name); timedOut || err != nil {
-		return nil, timedOut, err
+		return nil, timedOut, a.noteRead(err)
 	}
 	value, err = a.decryptSignal(name, value)
 	return value, false, err

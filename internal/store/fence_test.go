@@ -115,7 +115,7 @@ func (f fixture) expectFenced(when, id string) {
 			f.t.Fatalf("%s: a stale %s was applied", when, verb)
 		}
 	}
-	step, err := f.Saved(id).Step(f.t.Context(), "step")
+	step, err := f.Saved(id, "").Step(f.t.Context(), "step")
 	f.must(err)
 	if after := f.snapshot(id); !reflect.DeepEqual(after, before) || step != nil {
 		f.t.Fatalf("%s: stale reports left step %q and %+v, want none and %+v", when, step, after, before)

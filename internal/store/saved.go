@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -22,17 +23,21 @@ const mostReadAhead = 64 << 20
 // A handler that resumes asks for all of those again, one by one. So each call also brings a page of what has
 // not been asked for yet. That is safe to keep, since only the run itself can change it.
 type Saved struct {
-	store *Store
-	id    string
+	store     *Store
+	id, token string
 
 	steps, children, signals savedHash
 	signalWaits              atomic.Int64
 }
 
-// Saved returns the reader for a run of the task with that ID.
-func (s *Store) Saved(id string) *Saved {
+// ErrNotHeld is what a run is told instead of that something is absent, once it has lost its task. The task's ending may have
+// deleted it, and a step that seems to be absent would have its effect again.
+var ErrNotHeld = errors.New("gridrun: the run no longer holds its task")
+
+// Saved returns the reader for the run that holds a task with token. With no token, it reads whatever is there.
+func (s *Store) Saved(id, token string) *Saved {
 	return &Saved{
-		store: s, id: id,
+		store: s, id: id, token: token,
 		steps: savedHash{name: "steps"}, children: savedHash{name: "children"}, signals: savedHash{name: "signals"},
 	}
 }
@@ -80,8 +85,11 @@ func (s *Saved) read(ctx context.Context, h *savedHash, fields ...string) (map[s
 // fetch returns the values of the first fields, and keeps the page that comes with them.
 func (s *Saved) fetch(ctx context.Context, h *savedHash, fields []any) ([]any, error) {
 	cursor := h.beginPage()
-	args := append([]any{h.name + ":" + format.Escape(s.id), cursor}, fields...)
+	args := append([]any{h.name, format.Escape(s.id), s.token, cursor}, fields...)
 	reply, err := s.store.conn.Run(ctx, s.store.PartitionOf(s.id), readSavedScript, args...)
+	if err == nil && len(conn.List(reply)) == 0 {
+		err = ErrNotHeld
+	}
 	if err != nil {
 		reply = []any{nil, cursor, nil}
 	}

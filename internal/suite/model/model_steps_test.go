@@ -144,7 +144,7 @@ func (r *modelRun) stepClaim(t *rapid.T) {
 // compareClaimed checks what a handler would be given.
 func (r *modelRun) compareClaimed(t *rapid.T, got store.Claimed) {
 	task := r.tasks[got.ID]
-	step, err := r.store.Saved(got.ID).Step(t.Context(), modelStepName)
+	step, err := r.store.Saved(got.ID, "").Step(t.Context(), modelStepName)
 	modelMust(t, err)
 	modelEqual(t, "payload, checkpoint and step of "+got.ID,
 		[]string{string(got.Payload), string(got.Checkpoint), string(step)}, []string{task.payload, task.checkpoint, task.step})

@@ -254,3 +254,31 @@ func TestAPermanentErrorOfAStepWithAttemptsStands(t *testing.T) {
 		WantEqual(t, "the calls", len(w.effects), 1)
 	})
 }
+
+func TestAStoredStepDoesNotRunAgainOnceItsTaskIsGone(t *testing.T) {
+	t.Parallel()
+	server := gridtest.StartRedis(t)
+	proxy := gridtest.NewProxy(t, server.Addr())
+	var charges, runs atomic.Int64
+	resumed, goOn, stepErr := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	StartTally(t, gridtest.Open(t, proxy.URL()), func(ctx context.Context, env *TallyEnv) (int, error) {
+		isResumed := runs.Add(1) > 1
+		if isResumed {
+			close(resumed)
+			<-goOn
+		}
+		_, err := checkpoint.Step(ctx, env, "charge", func(context.Context) (int64, error) { return charges.Add(1), nil })
+		if isResumed {
+			stepErr <- err
+			return 0, err
+		}
+		return 0, task.RetryAfter(0, errors.New("once more"))
+	})
+	out := Submit(t, NewSession(t, gridtest.Open(t, server.URL())), Tally{}, submission.WithFailureRetention(0))
+	gridtest.Receive(t, resumed)
+	proxy.DeafenSubscribers() // so that the run does not hear of the cancellation, which deletes its steps
+	Must(t, out.Cancel(Patient(t)))
+	close(goOn)
+	WantRefusal(t, gridtest.Receive(t, stepErr), task.ErrLeaseLost)
+	WantEqual(t, "the charges", charges.Load(), 1)
+}
