@@ -81,6 +81,10 @@ func (p *patrol[T]) startVisits(ctx context.Context, visits *sync.WaitGroup, out
 		if total += len(set); p.visiting[partition] != nil {
 			continue
 		}
+		if len(set) == 0 { // a visit would make no call, and pass for one that has worked
+			outages.Forget(partition)
+			continue
+		}
 		items, over := slices.Collect(maps.Keys(set)), make(chan struct{})
 		p.visiting[partition] = over
 		visits.Go(func() {

@@ -58,3 +58,10 @@ func (o *Outages) Observe(source int, err error) {
 	}
 	o.outage.Observe(err)
 }
+
+// Forget is for a source that is no longer tried. It keeps no outage going, and ends none.
+func (o *Outages) Forget(source int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	delete(o.failing, source)
+}
